@@ -1,0 +1,142 @@
+// Package patch reads kustomize patches and applies them to a rendered chart
+// as a Helm post-renderer. Patches run in memory and can read neither files
+// nor the network.
+package patch
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/pkg/errors"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+)
+
+// MaxBytes bounds the patch documents of one release, and separately the
+// patches in them, with YAML aliases expanded.
+const MaxBytes = 4 << 20
+
+// A Set is an immutable, ordered list of patches. The zero Set is empty.
+type Set struct {
+	patches []types.Patch
+	sha     string
+}
+
+// Parse concatenates the `patches:` lists of the documents. The secrets are
+// what to redact from Secret documents; the errors of Run can quote a patch.
+// Each warning is a sentence about something in a document that has no effect.
+func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error) {
+	documents, bodies := values.NewBudget(MaxBytes), values.NewBudget(MaxBytes)
+	for _, d := range docs {
+		tree, err := documents.Decode(d)
+		if err != nil {
+			return Set{}, nil, nil, err
+		}
+		patches, err := decode(d)
+		if err != nil {
+			return Set{}, nil, nil, err
+		}
+		warnings = append(warnings, lint(d, tree)...)
+		for i, p := range patches {
+			parts, err := check(p, fmt.Sprintf("patches[%d] of %s", i, d.Field), d.Secret, bodies)
+			if err != nil {
+				return Set{}, nil, nil, err
+			}
+			if d.Secret {
+				secrets = append(append(secrets, p.Patch), payload(parts)...)
+			}
+		}
+		s.patches = append(s.patches, patches...)
+	}
+	if s.Empty() {
+		return s, secrets, warnings, nil
+	}
+	data, err := json.Marshal(s.patches)
+	if err != nil {
+		return Set{}, nil, nil, errors.Wrap(err, "cannot hash the patches")
+	}
+	sum := sha256.Sum256(data)
+	s.sha = hex.EncodeToString(sum[:])
+	return s, secrets, warnings, nil
+}
+
+// Empty reports whether there are no patches.
+func (s Set) Empty() bool { return len(s.patches) == 0 }
+
+// SHA returns the hex SHA-256 of the patches as JSON, or "" for none. It is
+// the status.patchesSha of crossplane-contrib/provider-helm.
+func (s Set) SHA() string { return s.sha }
+
+func decode(d values.Document) ([]types.Patch, error) {
+	var doc struct {
+		Patches []types.Patch `json:"patches"`
+	}
+	err := yaml.Unmarshal(d.Data, &doc)
+	if err == nil {
+		return doc.Patches, nil
+	}
+	where := "the document"
+	if mismatch := (*json.UnmarshalTypeError)(nil); errors.As(err, &mismatch) && mismatch.Field != "" {
+		where = mismatch.Field
+	}
+	return nil, errors.Errorf(`cannot read %s: %s has the wrong type: write a "patches:" list whose entries have a "patch: |" text and a "target:" map`, d.Field, where)
+}
+
+// check refuses a patch that is unsafe or cannot work, and returns the YAML
+// documents in its text.
+func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, error) {
+	if p.Path != "" {
+		return nil, errors.Errorf(`cannot use %s: "path" is not allowed, because patches cannot read files or URLs: put the text under "patch"`, field)
+	}
+	var parts []any
+	for _, text := range split(strings.TrimSpace(p.Patch)) {
+		part, err := b.Decode(values.Document{Field: field, Data: []byte(text), Secret: secret})
+		if err != nil {
+			return nil, err
+		}
+		switch part.(type) {
+		case nil:
+			continue
+		case values.Values:
+		case []any:
+			if p.Target == nil {
+				return nil, errors.Errorf(`cannot use %s: a JSON patch needs a "target"`, field)
+			}
+		default:
+			return nil, errors.Errorf("cannot use %s: the patch must be an object to merge or a list of JSON patch operations", field)
+		}
+		parts = append(parts, part)
+	}
+	if strings.TrimSpace(p.Patch) == "" {
+		return nil, errors.Errorf(`cannot use %s: "patch" is missing or empty`, field)
+	}
+	return parts, nil
+}
+
+// payload returns the scalars that patches write. What only says where to
+// write is left out, or every message naming a kind would be redacted.
+func payload(parts []any) []string {
+	var out []string
+	for _, part := range parts {
+		switch part := part.(type) {
+		case []any:
+			for _, item := range part {
+				op, _ := item.(values.Values)
+				out = append(out, values.Scalars(op["value"])...)
+			}
+		case values.Values:
+			delete(part, "apiVersion")
+			delete(part, "kind")
+			metadata, _ := part["metadata"].(values.Values)
+			delete(metadata, "name")
+			delete(metadata, "namespace")
+			out = append(out, values.Scalars(part)...)
+		}
+	}
+	return out
+}
