@@ -1,0 +1,47 @@
+version: "2"
+
+run:
+  timeout: 20m
+  build-tags: [crossplane, bench]
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - depguard
+    - errorlint
+    - gocritic
+    - misspell
+    - noctx
+    - nolintlint
+    - revive
+    - unparam
+  settings:
+    depguard:
+      rules:
+        helm:
+          list-mode: lax
+          files:
+            - $all
+            - "!$test"
+            - "!**/internal/clients/helm/**"
+            - "!**/test/**"
+          deny:
+            - pkg: helm.sh
+              desc: only internal/clients/helm imports Helm, so that a new major version stays in one place
+    errcheck:
+      exclude-functions:
+        # Output for a person: there is nowhere to report that it failed.
+        - fmt.Fprint
+        - fmt.Fprintf
+        - fmt.Fprintln
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+
+formatters:
+  enable: [gofmt]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,72 @@
+# Works with GNU make 3.81 (macOS) and later. Start with `make help`.
+
+export CGO_ENABLED := 0
+
+VERSION   ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || echo v0.0.0-dev)
+PLATFORMS ?= linux/amd64 linux/arm64
+
+BIN     := $(CURDIR)/.cache/bin
+XPKG    := _output/provider-helm-$(VERSION).xpkg
+LDFLAGS := -s -w -X main.version=$(VERSION)
+MODULES := . hack/tools hack/crossplane
+
+.PHONY: help tools generate tidy lint build test test-faults test-crossplane bench run package publish clean
+
+help: ## List these targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+run: build ## Try the provider on a local control plane, or on KUBECONFIG_FILE=...
+	@$(if $(KUBECONFIG_FILE),,hack/fetch.sh control-plane)
+	@go build -o $(BIN)/demo ./cluster/demo
+	@exec $(BIN)/demo --provider bin/provider $(if $(KUBECONFIG_FILE),--kubeconfig "$$KUBECONFIG_FILE")
+
+build: ## Build bin/provider
+	go build -ldflags '$(LDFLAGS)' -o bin/provider ./cmd/provider
+
+test: tools ## Run the unit and end-to-end tests; GOTESTFLAGS=... goes to go test
+	go test -timeout 30m $(GOTESTFLAGS) ./...
+
+test-faults: tools ## Run the whole fault sweep and the soak
+	FAULTS=all go test -count 1 -timeout 6h $(GOTESTFLAGS) ./test/faults/...
+
+test-crossplane: tools ## Test the package and the example Compositions on real Crossplane
+	go -C hack/crossplane build -o $(BIN)/ tool ./function ./xpkg
+	go test -count 1 -timeout 30m -tags crossplane $(GOTESTFLAGS) ./test/crossplane/...
+
+bench: tools ## Run the benchmarks; BENCHFLAGS=... goes to the program
+	go run ./test/bench $(BENCHFLAGS)
+
+tools: ## Fetch etcd, kube-apiserver and the Helm 3 and 4 CLIs into .cache/bin
+	@hack/fetch.sh control-plane helm3 helm4
+
+generate: ## Regenerate the CRDs and the API types' methods
+	go -C hack/tools build -o $(BIN)/ tool
+	$(BIN)/controller-gen object paths=./apis/...
+	$(BIN)/angryjet generate-methodsets ./apis/...
+	rm -rf package/crds
+	$(BIN)/controller-gen crd paths=./apis/... output:crd:dir=package/crds
+
+tidy: ## Tidy every go.mod
+	for m in $(MODULES); do go -C $$m mod tidy || exit; done
+
+lint: ## Run go vet and golangci-lint on all code
+	@hack/fetch.sh golangci-lint
+	go vet -tags crossplane,bench ./...
+	go -C hack/crossplane vet ./...
+	$(BIN)/golangci-lint run ./...
+	cd hack/crossplane && $(BIN)/golangci-lint run ./...
+
+package: ## Build and lint _output/provider-helm-VERSION.xpkg for PLATFORMS
+	go -C hack/crossplane build -o $(BIN)/ ./xpkg
+	for p in $(PLATFORMS); do \
+		GOOS=$${p%/*} GOARCH=$${p#*/} go build -ldflags '$(LDFLAGS)' -o _output/$$p/provider ./cmd/provider || exit; \
+	done
+	$(BIN)/xpkg build --output $(XPKG) $(foreach p,$(PLATFORMS),--binary $(p)=_output/$(p)/provider)
+
+publish: ## Build the package and push it to REGISTRY/provider-helm:VERSION
+	$(if $(REGISTRY),,$(error Set REGISTRY, as in: make publish REGISTRY=ghcr.io/my-org))
+	$(MAKE) package
+	$(BIN)/xpkg push $(XPKG) '$(REGISTRY)/provider-helm:$(VERSION)'
+
+clean: ## Remove what was built or fetched
+	rm -rf bin _output .cache

@@ -1,0 +1,67 @@
+#!/bin/sh
+# Puts programs into .cache/bin, unless they are there already.
+# Usage: hack/fetch.sh control-plane|helm3|helm4|golangci-lint...
+#
+# conda-forge's builds are used where micromamba is on PATH and has them for
+# this platform. Otherwise Go and the network are enough.
+set -eu
+
+KUBERNETES=1.34
+SETUP_ENVTEST=v0.25.2
+HELM3=v3.22.2
+HELM4=v4.3.2
+GOLANGCI_LINT=2.12.2
+
+cache=$(cd "$(dirname "$0")/.." && pwd)/.cache
+bin=$cache/bin
+mkdir -p "$bin"
+
+# conda NAME SPEC... installs packages into $cache/NAME/bin.
+conda() {
+	command -v micromamba >/dev/null || return 1
+	prefix=$cache/$1
+	shift
+	echo "Fetching $* from conda-forge" >&2
+	micromamba create -y -q -p "$prefix" --override-channels -c conda-forge "$@" >&2
+}
+
+# go_install NAME PACKAGE@VERSION builds a program into $cache/NAME/bin.
+go_install() {
+	echo "Building $2" >&2
+	GOBIN=$cache/$1/bin go install "$2"
+}
+
+control_plane() {
+	if [ -n "${KUBEBUILDER_ASSETS:-}" ]; then return; fi
+	if [ -x "$bin/kube-apiserver" ] && [ -x "$bin/etcd" ]; then return; fi
+	if conda kubernetes "kubernetes-server=$KUBERNETES" "kubernetes-client=$KUBERNETES" etcd; then
+		from=$cache/kubernetes/bin
+	else
+		go_install envtest "sigs.k8s.io/controller-runtime/tools/setup-envtest@$SETUP_ENVTEST"
+		from=$("$cache/envtest/bin/setup-envtest" use "$KUBERNETES.x" -p path)
+	fi
+	for name in kubectl kube-controller-manager etcd kube-apiserver; do
+		if [ -x "$from/$name" ]; then ln -sf "$from/$name" "$bin/$name"; fi
+	done
+}
+
+# program NAME FILE CONDA_SPEC GO_PACKAGE installs the program FILE as NAME.
+program() {
+	if [ -x "$bin/$1" ]; then return; fi
+	conda "$1" "$3" || go_install "$1" "$4"
+	ln -sf "$cache/$1/bin/$2" "$bin/$1"
+}
+
+for what; do
+	case $what in
+	control-plane) control_plane ;;
+	helm3) program helm3 helm kubernetes-helm=3 "helm.sh/helm/v3/cmd/helm@$HELM3" ;;
+	helm4) program helm4 helm kubernetes-helm=4 "helm.sh/helm/v4/cmd/helm@$HELM4" ;;
+	golangci-lint) program golangci-lint golangci-lint "golangci-lint=$GOLANGCI_LINT" \
+		"github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT" ;;
+	*)
+		echo "$0: unknown program $what" >&2
+		exit 2
+		;;
+	esac
+done
