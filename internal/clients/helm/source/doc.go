@@ -1,0 +1,11 @@
+// Package source gets charts: from the URL of an archive, from a Helm
+// repository, or from an OCI registry.
+//
+// Parse turns the chart fields of a Release into a Reference, which answers
+// every question that needs no I/O. A Fetcher turns a Reference into a verified
+// Archive. It keeps what it downloaded in memory, apart for each Access, so a
+// caller never gets what only another's credentials could have read.
+//
+// Errors are written for a status condition. They are the same from one try to
+// the next, and hold no password, query string or response body.
+package source

@@ -1,0 +1,150 @@
+package source
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+func (p *pull) fromRepository(ctx context.Context, notBefore time.Time) (*Archive, error) {
+	u := withSuffix(p.ref.httpURL(), "/index.yaml")
+	read := func(ctx context.Context) (*index, error) {
+		body, err := p.get(ctx, u, p.indexLimit(), http.Header{})
+		if err != nil {
+			return nil, errors.Wrap(err, "cannot download index.yaml")
+		}
+		defer func() { _ = body.Close() }()
+		idx, err := readIndex(body, p.options.MaxIndexBytes/indexToParseRatio)
+		return idx, errors.Wrap(err, "cannot download index.yaml")
+	}
+	key := p.key("index", u.String())
+	return viaListing(ctx, p.cache, key, notBefore, read, func(idx *index) (*Archive, error) {
+		entries, err := p.entriesOf(ctx, idx)
+		if err != nil {
+			// An index that cannot be parsed is a failure, and those are not kept.
+			if ctx.Err() == nil {
+				p.cache.forget(key)
+			}
+			return nil, errors.Wrap(err, "cannot read index.yaml")
+		}
+		entry, err := chooseEntry(entries, p.ref)
+		if err != nil {
+			return nil, err
+		}
+		return p.fromEntry(ctx, entry, notBefore)
+	})
+}
+
+// entriesOf parses as little of the index as will give the wanted chart's
+// entries, once for all who want them.
+func (p *pull) entriesOf(ctx context.Context, idx *index) ([]indexEntry, error) {
+	parse := func(key cacheKey, fn func() (catalog, error)) (catalog, error) {
+		return cached(ctx, p.cache, key, time.Time{}, func(ctx context.Context) (catalog, error) {
+			if err := p.parsers.Acquire(ctx, 1); err != nil {
+				return nil, err
+			}
+			defer p.parsers.Release(1)
+			return fn()
+		})
+	}
+	name := p.ref.name
+	charts, err := parse(p.key("chart", idx.digest, name), func() (catalog, error) { return idx.parseChart(name) })
+	if errors.Is(err, errNotSplit) {
+		charts, err = parse(p.key("catalog", idx.digest), idx.parseWhole)
+	}
+	return charts[name], err
+}
+
+func chooseEntry(entries []indexEntry, ref Reference) (indexEntry, error) {
+	if len(entries) == 0 {
+		return indexEntry{}, notFoundf("the repository has no chart of that name")
+	}
+	// Within a range, a pinned digest says which version is meant.
+	if i := slices.IndexFunc(entries, func(e indexEntry) bool {
+		return ref.digest != "" && e.digest() == ref.digest && ref.Admits(e.Version)
+	}); i >= 0 {
+		return entries[i], nil
+	}
+	versions := make([]string, len(entries))
+	for i, e := range entries {
+		versions[i] = e.Version
+	}
+	i := choose(versions, ref.version)
+	if i < 0 {
+		return indexEntry{}, noVersion("repository", ref)
+	}
+	return entries[i], nil
+}
+
+func noVersion(where string, ref Reference) error {
+	if ref.version == "" {
+		return notFoundf("the %s has no stable version of that chart; for a pre-release, set chart.version to it or to >0.0.0-0", where)
+	}
+	return notFoundf("the %s has no matching version of that chart", where)
+}
+
+func (p *pull) fromEntry(ctx context.Context, entry indexEntry, notBefore time.Time) (*Archive, error) {
+	if len(entry.URLs) == 0 {
+		return nil, errors.New("index.yaml gives no URL for that version")
+	}
+	link, err := url.Parse(entry.URLs[0])
+	if err != nil {
+		return nil, errors.New("index.yaml gives a URL for that version that is not valid")
+	}
+
+	var archive *Archive
+	if link.Scheme == schemeOCI {
+		archive, err = p.fromListedRegistry(ctx, entry, notBefore)
+	} else {
+		base := withSuffix(p.ref.httpURL(), "/")
+		u := base.ResolveReference(link)
+		if link.Host == "" {
+			// A token in the repository's query opens its archives too.
+			u.RawQuery = cmp.Or(u.RawQuery, base.RawQuery)
+		}
+		archive, err = p.download(ctx, u, entry.digest(), "index.yaml", notBefore)
+	}
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot use the archive that index.yaml lists")
+	}
+	if archive.Digest == p.ref.digest {
+		return archive, nil
+	}
+	return archive, checkDigest(archive.sum, p.ref.digest, "chart.digest")
+}
+
+// fromListedRegistry follows an index entry into an OCI registry.
+func (p *pull) fromListedRegistry(ctx context.Context, entry indexEntry, notBefore time.Time) (*Archive, error) {
+	ref, err := Parse(Spec{URL: entry.URLs[0], Version: entry.Version})
+	if err != nil {
+		return nil, errors.New("it is not a valid OCI reference")
+	}
+	credential := noCredential
+	if ref.host == p.ref.host && p.access.PlainHTTP == (p.ref.scheme == schemeHTTP) {
+		credential = p.access.Credentials.lookup(p.ref)
+	}
+	archive, err := p.fromRegistry(ctx, ref, credential, notBefore)
+	if err != nil {
+		return nil, err
+	}
+	// Nothing says whether such an entry's digest is the manifest's or the archive's.
+	if archive.Digest == entry.digest() {
+		return archive, nil
+	}
+	return archive, checkDigest(archive.sum, entry.digest(), "index.yaml")
+}
+
+// digest is the entry's SHA-256 digest, or empty if it has none.
+func (e indexEntry) digest() string {
+	d := "sha256:" + strings.TrimPrefix(strings.ToLower(e.Digest), "sha256:")
+	if !digestPattern.MatchString(d) {
+		return ""
+	}
+	return d
+}

@@ -1,0 +1,145 @@
+package source
+
+import (
+	"context"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+const (
+	userAgent    = "provider-helm"
+	maxRedirects = 10
+	// minProgress is what a response must deliver within each time-out, so that a
+	// host cannot hold a download open by dripping bytes.
+	minProgress = 16 << 10
+)
+
+// awsMetadata is the one well-known metadata range that is not link-local.
+var awsMetadata = netip.MustParsePrefix("fd00:ec2::/32")
+
+// checkHost refuses the addresses at which clouds serve a machine's credentials.
+// A name passes, and is checked by checkDial once it is resolved.
+func checkHost(host string) error {
+	addr, _ := netip.ParseAddr(host)
+	addr = addr.WithZone("").Unmap()
+	if addr.IsLinkLocalUnicast() || addr.IsLinkLocalMulticast() || awsMetadata.Contains(addr) {
+		return failf("charts are never fetched from a link-local or metadata address: serve the chart elsewhere")
+	}
+	return nil
+}
+
+func checkDial(_, address string, _ syscall.RawConn) error {
+	host, _, err := net.SplitHostPort(address)
+	if err != nil {
+		return err
+	}
+	return checkHost(host)
+}
+
+func sameOrigin(a, b *url.URL) bool {
+	return a.Scheme == b.Scheme && canonicalHost(a) == canonicalHost(b)
+}
+
+// checkRedirect keeps credentials on the scheme, host and port that they were
+// sent to. net/http alone would pass them to another port or a subdomain.
+func checkRedirect(req *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects {
+		return failf("the host redirected more than %d times", maxRedirects)
+	}
+	req.Header.Del("Referer") // it would hold the query string
+	if sameOrigin(req.URL, via[0].URL) {
+		return nil
+	}
+	if req.Method == http.MethodPost {
+		return failf("the registry redirected a login to another host")
+	}
+	req.Header.Del("Authorization")
+	return nil
+}
+
+// A guard sits under every request, whoever chose its URL: the user, an index,
+// a redirect or a registry's challenge. All of its errors are failures.
+type guard struct {
+	next      http.RoundTripper
+	allowHTTP bool
+	plainHTTP bool
+	timeout   time.Duration
+	used      atomic.Bool
+}
+
+func (g *guard) check(req *http.Request) error {
+	leftTLS := req.Response != nil && req.Response.Request.URL.Scheme == schemeHTTPS
+	switch {
+	case req.URL.Scheme != schemeHTTP && req.URL.Scheme != schemeHTTPS:
+		return failf("the host points to a URL that is neither https:// nor http://")
+	case req.URL.Scheme == schemeHTTP && !g.plainHTTP && (leftTLS || !g.allowHTTP):
+		return failf("an HTTPS host points to an http:// URL: fix the host, or set plainHTTP to allow it")
+	}
+	return checkHost(req.URL.Hostname())
+}
+
+func (g *guard) RoundTrip(req *http.Request) (*http.Response, error) {
+	if err := g.check(req); err != nil {
+		return nil, err
+	}
+	g.used.Store(true)
+
+	ctx, cancel := context.WithCancelCause(req.Context())
+	body := &watchedBody{ctx: ctx, cancel: cancel, timeout: g.timeout}
+	body.timer = time.AfterFunc(g.timeout, func() { cancel(failf("timed out: the host was silent or stalled for %s", g.timeout)) })
+
+	req = req.Clone(ctx)
+	req.Header.Set("User-Agent", userAgent)
+	resp, err := g.next.RoundTrip(req)
+	if err != nil {
+		defer body.release()
+		return nil, body.explain(err)
+	}
+	body.body, resp.Body = resp.Body, body
+	return resp, nil
+}
+
+// A watchedBody cancels its request when it stops making progress.
+type watchedBody struct {
+	body     io.ReadCloser
+	ctx      context.Context
+	cancel   context.CancelCauseFunc
+	timer    *time.Timer
+	timeout  time.Duration
+	progress int
+}
+
+func (b *watchedBody) Read(p []byte) (int, error) {
+	n, err := b.body.Read(p)
+	if b.progress += n; b.progress >= minProgress {
+		b.progress = 0
+		b.timer.Reset(b.timeout)
+	}
+	if err == nil || err == io.EOF && b.ctx.Err() == nil {
+		return n, err
+	}
+	return n, b.explain(err)
+}
+
+func (b *watchedBody) Close() error {
+	defer b.release()
+	return b.body.Close()
+}
+
+func (b *watchedBody) release() {
+	b.timer.Stop()
+	b.cancel(nil)
+}
+
+func (b *watchedBody) explain(err error) error {
+	if b.ctx.Err() != nil {
+		err = context.Cause(b.ctx)
+	}
+	return networkFailure(err)
+}
