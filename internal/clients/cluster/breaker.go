@@ -1,0 +1,87 @@
+package cluster
+
+import (
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// breakerThreshold is how many failures in a row open the breaker.
+const breakerThreshold = 3
+
+// A breaker keeps an unreachable cluster from tying up workers. While it is
+// open, requests fail at once with the last error, except for one probe at a
+// time. Any answer, even an HTTP error, closes it.
+type breaker struct {
+	next  http.RoundTripper
+	pause time.Duration
+
+	mu        sync.Mutex
+	failures  int
+	last      error
+	probing   bool
+	nextProbe time.Time
+}
+
+func (b *breaker) RoundTrip(req *http.Request) (*http.Response, error) {
+	probe, err := b.admit()
+	if err != nil {
+		return refuse(req, err)
+	}
+	resp, err := b.next.RoundTrip(req)
+
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if probe {
+		b.probing = false
+	}
+	if req.Context().Err() != nil && err != nil {
+		return nil, err // The caller gave up, which says nothing about the cluster.
+	}
+	cause := unreachable(err)
+	if cause == nil {
+		b.failures = 0
+		return resp, err
+	}
+	b.failures++
+	b.last = errors.WithMessage(cause, "the cluster is unreachable")
+	b.nextProbe = time.Now().Add(b.pause)
+	return nil, b.last
+}
+
+func (b *breaker) admit() (probe bool, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.failures < breakerThreshold {
+		return false, nil
+	}
+	if b.probing || time.Now().Before(b.nextProbe) {
+		return false, b.last
+	}
+	b.probing = true
+	return true, nil
+}
+
+// unreachable returns the cause of a failure to dial or of a time-out, and nil
+// for anything else. The cause leaves out local ports, which would make each
+// condition's message differ from the last.
+func unreachable(err error) error {
+	var (
+		dns     *net.DNSError
+		op      *net.OpError
+		timeout interface{ Timeout() bool }
+	)
+	switch {
+	case errors.As(err, &dns):
+		return errors.Errorf("cannot resolve %s", dns.Name)
+	case errors.As(err, &op) && (op.Op == "dial" || op.Op == "proxyconnect" || op.Timeout()):
+		// The address goes too: a name can resolve to several in turn.
+		return &net.OpError{Op: op.Op, Net: op.Net, Err: op.Err}
+	case errors.As(err, &timeout) && timeout.Timeout():
+		return err
+	}
+	return nil
+}

@@ -1,0 +1,139 @@
+package cluster
+
+import (
+	"context"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/metadata"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/connrotation"
+)
+
+// userAgent is also the field manager of writes that name none.
+const userAgent = "provider-helm"
+
+var errClosed = errors.New("the connection to the cluster is closed")
+
+// A Connection is one identity's access to one cluster. It is safe for
+// concurrent use.
+type Connection struct {
+	pool *Pool
+	key  key
+	// holders and released are guarded by pool.mu.
+	holders  int
+	released time.Time
+
+	ctx       context.Context
+	cancel    context.CancelCauseFunc
+	dialer    *connrotation.Dialer
+	host      string
+	transport http.RoundTripper
+
+	dynamic    dynamic.Interface
+	metadata   metadata.Interface
+	kubernetes kubernetes.Interface
+	discovery  discoveryCache
+}
+
+// newConnection takes ownership of cfg.
+func (p *Pool) newConnection(k key, cfg *rest.Config, confined bool) (*Connection, error) {
+	server, _, err := rest.DefaultServerUrlFor(cfg)
+	if err != nil {
+		return nil, errors.New("cannot parse the cluster's address")
+	}
+	dialer := &net.Dialer{Timeout: p.timing.dial, KeepAlive: 30 * time.Second}
+	if confined {
+		dialer.Control = refuseLinkLocal
+	}
+	c := &Connection{pool: p, key: k, host: server.String(), dialer: connrotation.NewDialer(dialer.DialContext)}
+
+	// The breaker sits below authentication, so that it judges only the target.
+	authenticate := cfg.WrapTransport
+	cfg.WrapTransport = func(rt http.RoundTripper) http.RoundTripper {
+		return &breaker{next: &headerTimeout{next: rt, limit: p.timing.header}, pause: p.timing.probe}
+	}
+	cfg.Wrap(authenticate)
+	cfg.Dial, cfg.UserAgent = c.dialer.DialContext, userAgent
+	authenticated, err := rest.TransportFor(cfg)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot use the ProviderConfig's credentials")
+	}
+
+	c.ctx, c.cancel = context.WithCancelCause(context.Background())
+	c.transport = &bound{ctx: c.ctx, next: &pinned{server: server, next: authenticated}}
+	if err := c.makeClients(); err != nil {
+		c.close()
+		return nil, errors.Wrap(err, "cannot create clients for the cluster")
+	}
+	return c, nil
+}
+
+func (c *Connection) makeClients() (err error) {
+	cfg, client := c.config(c.transport), &http.Client{Transport: c.transport}
+	if c.dynamic, err = dynamic.NewForConfigAndClient(cfg, client); err != nil {
+		return err
+	}
+	if c.metadata, err = metadata.NewForConfigAndClient(cfg, client); err != nil {
+		return err
+	}
+	if c.discovery.client, err = discovery.NewDiscoveryClientForConfigAndClient(cfg, client); err != nil {
+		return err
+	}
+	cfg.ContentType = runtime.ContentTypeProtobuf
+	cfg.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
+	c.kubernetes, err = kubernetes.NewForConfigAndClient(cfg, client)
+	return err
+}
+
+func (c *Connection) close() {
+	c.cancel(errClosed)
+	c.dialer.CloseAll()
+}
+
+// Hold adds a holder, who must call Release. Only a holder may call it.
+func (c *Connection) Hold() {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	c.holders++
+}
+
+// Release removes a holder.
+func (c *Connection) Release() {
+	c.pool.mu.Lock()
+	defer c.pool.mu.Unlock()
+	c.holders = max(c.holders-1, 0)
+	c.released = time.Now()
+	if c.holders == 0 && c.pool.stopped {
+		c.pool.remove(c)
+	}
+}
+
+// Context ends when the pool closes the connection.
+func (c *Connection) Context() context.Context { return c.ctx }
+
+// Config returns a configuration for code that takes no context. It shares
+// the connection's transport, and ctx cancels every request made through it.
+func (c *Connection) Config(ctx context.Context) *rest.Config {
+	return c.config(&bound{ctx: ctx, next: c.transport})
+}
+
+// config sets no client-side rate limit, because the API server has its own.
+func (c *Connection) config(rt http.RoundTripper) *rest.Config {
+	return &rest.Config{Host: c.host, UserAgent: userAgent, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: rt}
+}
+
+// Dynamic returns a client for objects of any kind.
+func (c *Connection) Dynamic() dynamic.Interface { return c.dynamic }
+
+// Metadata returns a client that fetches only the metadata of objects.
+func (c *Connection) Metadata() metadata.Interface { return c.metadata }
+
+// Kubernetes returns a client for the built-in kinds, which speaks protobuf.
+func (c *Connection) Kubernetes() kubernetes.Interface { return c.kubernetes }

@@ -1,0 +1,140 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+)
+
+// A Policy says what a namespaced ProviderConfig may use. Cluster-scoped ones
+// may use everything.
+type Policy struct {
+	// AllowUnsafeNamespacedCredentials admits credentials that read the
+	// provider's files or environment, or run commands in its Pod.
+	AllowUnsafeNamespacedCredentials bool
+	// MultiTenant withholds the provider's own identity.
+	MultiTenant bool
+}
+
+// A SecretReader returns the data of a Secret on the control plane.
+type SecretReader func(ctx context.Context, namespace, name string) (map[string][]byte, error)
+
+// credentials are what a ProviderConfig resolves to.
+type credentials struct {
+	// confined credentials may reach nothing inside the provider's Pod.
+	confined bool
+	// kubeconfig is nil for the provider's own connection.
+	kubeconfig   []byte
+	identityType common.IdentityType
+	// identity is nil for the provider's own cloud identity.
+	identity []byte
+}
+
+// A key identifies everything that a connection is built from.
+type key [sha256.Size]byte
+
+func (c credentials) key(impersonate string) key {
+	header := fmt.Appendf(nil, "%t %q %q %x %x", c.confined, impersonate, c.identityType, sha256.Sum256(c.kubeconfig), sha256.Sum256(c.identity))
+	return sha256.Sum256(header)
+}
+
+// resolve reads the sources, and applies the checks that do not depend on
+// their content. The others are made when a connection is built, which is why
+// confined is part of its key.
+func (p Policy) resolve(ctx context.Context, spec common.ProviderConfigSpec, namespace string, read SecretReader) (credentials, error) {
+	kubeconfig, err := p.read(ctx, spec.Credentials, namespace, read)
+	if err != nil {
+		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's credentials")
+	}
+	c := credentials{confined: p.confines(namespace), kubeconfig: kubeconfig}
+	id := spec.Identity
+	if id == nil {
+		return c, nil
+	}
+	c.identityType = id.Type
+	if id.Type == common.IdentityAzureWorkload && namespace != "" && p.MultiTenant {
+		return credentials{}, errors.Wrap(ownIdentityError(string(id.Type)), "cannot use the ProviderConfig's identity")
+	}
+	if c.identity, err = p.read(ctx, id.ProviderCredentials, namespace, read); err != nil {
+		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's identity")
+	}
+	return c, nil
+}
+
+func (p Policy) confines(namespace string) bool {
+	return namespace != "" && !p.AllowUnsafeNamespacedCredentials
+}
+
+// read returns nil for InjectedIdentity, and otherwise never empty content.
+func (p Policy) read(ctx context.Context, c common.ProviderCredentials, namespace string, read SecretReader) ([]byte, error) {
+	switch c.Source {
+	case xpv2.CredentialsSourceInjectedIdentity:
+		if namespace != "" && p.MultiTenant {
+			return nil, ownIdentityError("source InjectedIdentity")
+		}
+		return nil, nil
+	case xpv2.CredentialsSourceSecret:
+		return readSecret(ctx, c.SecretRef, namespace, read)
+	case xpv2.CredentialsSourceEnvironment, xpv2.CredentialsSourceFilesystem:
+		if p.confines(namespace) {
+			return nil, unsafeError("source " + string(c.Source))
+		}
+		return readLocal(c)
+	default:
+		return nil, errors.Errorf("source %q gives no credentials: use Secret, InjectedIdentity, Environment or Filesystem", c.Source)
+	}
+}
+
+func readSecret(ctx context.Context, ref *xpv2.SecretKeySelector, namespace string, read SecretReader) ([]byte, error) {
+	if ref == nil {
+		return nil, errors.New("source Secret needs a secretRef")
+	}
+	if namespace == "" {
+		namespace = ref.Namespace
+	}
+	data, err := read(ctx, namespace, ref.Name)
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot get Secret %s/%s", namespace, ref.Name)
+	}
+	return nonEmpty(data[ref.Key], fmt.Sprintf("key %q of Secret %s/%s", ref.Key, namespace, ref.Name))
+}
+
+func readLocal(c common.ProviderCredentials) ([]byte, error) {
+	if c.Source == xpv2.CredentialsSourceEnvironment {
+		if c.Env == nil {
+			return nil, errors.New("source Environment needs env.name")
+		}
+		return nonEmpty([]byte(os.Getenv(c.Env.Name)), "environment variable "+c.Env.Name)
+	}
+	if c.Fs == nil {
+		return nil, errors.New("source Filesystem needs fs.path")
+	}
+	data, err := os.ReadFile(c.Fs.Path)
+	if err != nil {
+		return nil, err
+	}
+	return nonEmpty(data, "file "+c.Fs.Path)
+}
+
+// nonEmpty keeps missing content from being taken for the provider's own identity.
+func nonEmpty(data []byte, what string) ([]byte, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, errors.Errorf("%s is missing or empty", what)
+	}
+	return data, nil
+}
+
+func unsafeError(what string) error {
+	return errors.Errorf("a namespaced ProviderConfig may not use %s: put self-contained credentials in a Secret, use a ClusterProviderConfig, or run the provider with --allow-unsafe-namespaced-credentials", what)
+}
+
+func ownIdentityError(what string) error {
+	return errors.Errorf("with --multi-tenant a namespaced ProviderConfig may not use %s, which is the provider's own identity: put the namespace's own credentials in a Secret", what)
+}

@@ -1,0 +1,153 @@
+// Package cluster turns a ProviderConfig into a pooled connection to its
+// target cluster. Releases with the same credentials share one transport, one
+// discovery cache and one circuit breaker; different credentials, or the same
+// ones impersonating different users, share nothing.
+package cluster
+
+import (
+	"context"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/client-go/rest"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+)
+
+// timing holds the durations that tests shorten.
+type timing struct {
+	// idle is how long a connection outlives its last holder.
+	idle time.Duration
+	dial time.Duration
+	// header bounds the wait for a response to begin. It leaves room for an
+	// admission webhook's 30 s, and a watch begins at once.
+	header time.Duration
+	// probe is the pause between requests that an open breaker lets through.
+	probe time.Duration
+}
+
+var defaultTiming = timing{idle: 5 * time.Minute, dial: 5 * time.Second, header: 45 * time.Second, probe: time.Second}
+
+// A Pool holds the connections to target clusters. It is safe for concurrent use.
+type Pool struct {
+	own    *rest.Config
+	policy Policy
+	timing timing
+	// logins carries requests to the clouds' token endpoints.
+	logins *http.Client
+
+	mu          sync.Mutex
+	connections map[key]*Connection
+	stopped     bool
+}
+
+// NewPool returns an empty Pool. The provider's own connection serves the
+// InjectedIdentity source.
+func NewPool(own *rest.Config, p Policy) *Pool {
+	return &Pool{
+		own:    own,
+		policy: p,
+		timing: defaultTiming,
+		// A redirect would carry the credentials in the request's body along.
+		logins:      &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		connections: map[key]*Connection{},
+	}
+}
+
+// Start closes connections that nobody has held for five minutes, until ctx
+// ends. It then closes the rest, each once its last holder has released it,
+// so that an operation can still record how it ended.
+func (p *Pool) Start(ctx context.Context) error {
+	ticker := time.NewTicker(p.timing.idle / 5)
+	defer ticker.Stop()
+	for {
+		select {
+		case now := <-ticker.C:
+			p.closeIdle(now.Add(-p.timing.idle))
+		case <-ctx.Done():
+			p.mu.Lock()
+			p.stopped = true
+			p.mu.Unlock()
+			p.closeIdle(time.Now())
+			return nil
+		}
+	}
+}
+
+// NeedLeaderElection tells a manager to run the Pool on every replica.
+func (p *Pool) NeedLeaderElection() bool { return false }
+
+func (p *Pool) closeIdle(since time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, c := range p.connections {
+		if c.holders == 0 && !c.released.After(since) {
+			p.remove(c)
+		}
+	}
+}
+
+// remove needs p.mu.
+func (p *Pool) remove(c *Connection) {
+	if p.connections[c.key] == c {
+		delete(p.connections, c.key)
+	}
+	c.close()
+}
+
+// Connect returns the connection for a ProviderConfig, held until Release. It
+// reads the credentials on every call, so rotated ones give a new connection,
+// and sends nothing to the target.
+//
+// The namespace is that of a namespaced ProviderConfig, and otherwise empty.
+// If impersonate names a user, every request is made as that user.
+func (p *Pool) Connect(ctx context.Context, spec common.ProviderConfigSpec, namespace, impersonate string, read SecretReader) (*Connection, error) {
+	creds, err := p.policy.resolve(ctx, spec, namespace, read)
+	if err != nil {
+		return nil, err
+	}
+	k := creds.key(impersonate)
+	if c := p.hold(k, nil); c != nil {
+		return c, nil
+	}
+
+	cfg, err := p.restConfig(creds)
+	if err != nil {
+		return nil, err
+	}
+	if impersonate != "" {
+		// Replacing the user would shed the limits that it is there to set.
+		if cfg.Impersonate.UserName != "" {
+			return nil, errors.New(`cannot use serviceAccountName with a kubeconfig that already impersonates a user: remove one, or the kubeconfig's "as"`)
+		}
+		cfg.Impersonate = rest.ImpersonationConfig{UserName: impersonate}
+	}
+	fresh, err := p.newConnection(k, cfg, creds.confined)
+	if err != nil {
+		return nil, err
+	}
+	c := p.hold(k, fresh)
+	if c != fresh {
+		fresh.close()
+	}
+	return c, nil
+}
+
+// hold returns the pooled connection with one more holder. If there is none
+// it pools fresh, which may be nil.
+func (p *Pool) hold(k key, fresh *Connection) *Connection {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	c, ok := p.connections[k]
+	if !ok {
+		if fresh == nil {
+			return nil
+		}
+		c = fresh
+		p.connections[k] = c
+	}
+	c.holders++
+	return c
+}

@@ -1,0 +1,112 @@
+package cluster
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"syscall"
+	"time"
+
+	"github.com/pkg/errors"
+)
+
+// bound cancels requests, and the reading of their responses, when ctx ends.
+type bound struct {
+	ctx  context.Context
+	next http.RoundTripper
+}
+
+func (t *bound) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.ctx.Err() != nil {
+		return refuse(req, context.Cause(t.ctx))
+	}
+	ctx, cancel := context.WithCancelCause(req.Context())
+	stop := context.AfterFunc(t.ctx, func() { cancel(context.Cause(t.ctx)) })
+	return send(t.next, req.WithContext(ctx), func() {
+		stop()
+		cancel(nil)
+	})
+}
+
+// headerTimeout bounds the wait for a response to begin, but not the response.
+type headerTimeout struct {
+	next  http.RoundTripper
+	limit time.Duration
+}
+
+func (t *headerTimeout) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancel(req.Context())
+	timer := time.AfterFunc(t.limit, cancel)
+	resp, err := send(t.next, req.WithContext(ctx), cancel)
+	if timer.Stop() {
+		return resp, err
+	}
+	if err == nil {
+		_ = resp.Body.Close() // It began too late to be read.
+	}
+	return nil, silenceError(t.limit)
+}
+
+// A silenceError is the time for which a server did not answer.
+type silenceError time.Duration
+
+func (e silenceError) Error() string { return "no answer within " + time.Duration(e).String() }
+func (silenceError) Timeout() bool   { return true }
+
+// pinned keeps credentials from following a redirect to another server.
+// client-go adds them below the layer at which net/http would strip them.
+type pinned struct {
+	server *url.URL
+	next   http.RoundTripper
+}
+
+func (t *pinned) RoundTrip(req *http.Request) (*http.Response, error) {
+	if req.URL.Scheme != t.server.Scheme || req.URL.Host != t.server.Host {
+		return refuse(req, errors.New("the cluster redirected to another server, which gets no credentials: set the kubeconfig's server to the final address"))
+	}
+	return t.next.RoundTrip(req)
+}
+
+// refuseLinkLocal is a net.Dialer Control that keeps a namespace's kubeconfig
+// away from the metadata service of the provider's node.
+func refuseLinkLocal(_, address string, _ syscall.RawConn) error {
+	to, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return err
+	}
+	if to.Addr().Unmap().IsLinkLocalUnicast() {
+		return unsafeError("a link-local address")
+	}
+	return nil
+}
+
+// refuse fails a request that is not sent. A RoundTripper must close its body.
+func refuse(req *http.Request, err error) (*http.Response, error) {
+	if req.Body != nil {
+		_ = req.Body.Close()
+	}
+	return nil, err
+}
+
+// send calls done once the request has failed or its response is closed.
+func send(rt http.RoundTripper, req *http.Request, done func()) (*http.Response, error) {
+	resp, err := rt.RoundTrip(req)
+	if err != nil {
+		done()
+		return nil, err
+	}
+	resp.Body = &notifyingBody{ReadCloser: resp.Body, done: done}
+	return resp, nil
+}
+
+type notifyingBody struct {
+	io.ReadCloser
+	done func()
+}
+
+func (b *notifyingBody) Close() error {
+	defer b.done()
+	return b.ReadCloser.Close()
+}
