@@ -1,0 +1,216 @@
+package drift
+
+import (
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-openapi/jsonpointer"
+	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/json"
+)
+
+// A difference is a place where the live object does not say what the manifest does.
+type difference struct {
+	path string
+	// doubtful is set if the two may be spellings of the same thing.
+	doubtful bool
+}
+
+// An overlay lays a manifest over a live object. It modifies neither.
+type overlay struct {
+	ignored []string
+	// keys is what listKeys found in the live object.
+	keys map[string][]string
+	// rejected are paths that validation objected to in an earlier result. Fields
+	// that others put there, or beside one of ours there, make way.
+	rejected []string
+
+	differences []difference
+}
+
+// A place is where in an object the overlay is.
+type place struct {
+	path string
+	// field is the path without list indices.
+	field string
+	// exact drops what the manifest does not set.
+	exact bool
+}
+
+func (p place) key(k string) place {
+	step := "/" + jsonpointer.Escape(k)
+	return place{path: p.path + step, field: p.field + step, exact: p.exact}
+}
+
+func (p place) index(i int) place {
+	p.path += "/" + strconv.Itoa(i)
+	return p
+}
+
+// merge returns live with the values that want sets. Nil stands for absent.
+func (o *overlay) merge(at place, want, live any) any {
+	if unset(at, want) || o.ignores(at) {
+		return live
+	}
+	switch want := want.(type) {
+	case map[string]any:
+		return o.mergeMap(at, want, live)
+	case []any:
+		items, _ := live.([]any)
+		if keys, keyed := o.keysAt(at, want); keyed {
+			return o.mergeKeyed(at, keys, want, items)
+		}
+		return o.mergeAtomic(at, want, items)
+	}
+	if want != live {
+		o.differences = append(o.differences, difference{path: at.path, doubtful: alike(want, live)})
+	}
+	return want
+}
+
+// unset reports whether a value is a way for a template to say nothing. An
+// empty caBundle is the customary placeholder for one that is injected.
+func unset(at place, want any) bool {
+	list, isList := want.([]any)
+	return want == nil || (isList && len(list) == 0) || (want == "" && strings.HasSuffix(at.field, "/caBundle"))
+}
+
+func (o *overlay) ignores(at place) bool {
+	return slices.Contains(o.ignored, at.path)
+}
+
+func (o *overlay) ignoresPartOf(at place) bool {
+	return slices.ContainsFunc(o.ignored, func(p string) bool { return within(p, at.path) })
+}
+
+func (o *overlay) mergeMap(at place, want map[string]any, live any) any {
+	fields, present := live.(map[string]any)
+	merged := make(map[string]any, len(fields))
+	maps.Copy(merged, fields)
+
+	exact := at.exact
+	for _, k := range slices.Sorted(maps.Keys(want)) {
+		if v := o.merge(at.key(k), want[k], fields[k]); v != nil {
+			merged[k] = v
+			exact = exact || (fields[k] == nil && slices.Contains(o.rejected, at.key(k).path))
+		}
+	}
+	if exact || len(o.rejected) > 0 {
+		for k := range fields {
+			if child := at.key(k); unset(child, want[k]) && !o.ignoresPartOf(child) && (exact || slices.Contains(o.rejected, child.path)) {
+				delete(merged, k)
+			}
+		}
+	}
+
+	if present || len(merged) > 0 {
+		return merged
+	}
+	if o.ignoresPartOf(at) {
+		return live
+	}
+	o.differences = append(o.differences, difference{path: at.path, doubtful: true})
+	return merged
+}
+
+// mergeAtomic merges a list that has one owner, item by item. An item that
+// differs may be another thing altogether, so nothing else of it is kept.
+func (o *overlay) mergeAtomic(at place, want, live []any) any {
+	start := len(o.differences)
+	resized := len(want) != len(live)
+	merged := slices.Clone(want)
+	for i := range min(len(want), len(live)) {
+		item, before := at.index(i), len(o.differences)
+		item.exact = item.exact || resized
+		merged[i] = o.merge(item, want[i], live[i])
+		if !item.exact && slices.ContainsFunc(o.differences[before:], func(d difference) bool { return !d.doubtful }) {
+			item.exact, o.differences = true, o.differences[:before]
+			merged[i] = o.merge(item, want[i], live[i])
+		}
+	}
+	for i := len(want); i < len(live); i++ {
+		if o.ignores(at.index(i)) {
+			merged = append(merged, live[i])
+		}
+	}
+	if len(merged) != len(live) {
+		o.differences = append(o.differences[:start], difference{path: at.path})
+	}
+	return merged
+}
+
+// mergeKeyed merges a list to which others may add items. A missing item goes
+// back behind the one that it follows in the manifest.
+func (o *overlay) mergeKeyed(at place, keys []string, want, live []any) any {
+	start := len(o.differences)
+	kept := slices.Clone(live)
+	missing := map[int][]any{}
+	previous := -1
+	for i, j := range pair(keys, want, live) {
+		switch {
+		case j >= 0:
+			kept[j], previous = o.merge(at.index(j), want[i], live[j]), j
+		case want[i] != nil && !o.ignores(at.index(i)):
+			missing[previous] = append(missing[previous], want[i])
+		}
+	}
+	if len(missing) > 0 {
+		o.differences = append(o.differences[:start], difference{path: at.path})
+	}
+	merged := missing[-1]
+	for j, item := range kept {
+		merged = append(append(merged, item), missing[j]...)
+	}
+	if len(merged) == 0 {
+		return nil
+	}
+	return merged
+}
+
+// alike reports whether the server might store want as live: it omits most zero
+// values, and rewrites quantities.
+func alike(want, live any) bool {
+	if live == nil {
+		return reflect.ValueOf(want).IsZero()
+	}
+	a, isQuantity := quantity(want)
+	b, isAlsoQuantity := quantity(live)
+	return isQuantity && isAlsoQuantity && a.Cmp(b) == 0
+}
+
+// plausibleQuantity keeps text such as the commit 12e345678 from being read as
+// a number that takes minutes to compute with.
+var plausibleQuantity = regexp.MustCompile(`^"?[0-9.]{1,24}[a-zA-Z]{0,2}[0-9]{0,2}"?$`)
+
+func quantity(v any) (resource.Quantity, bool) {
+	var q resource.Quantity
+	data, err := json.Marshal(v)
+	if err != nil || !plausibleQuantity.Match(data) {
+		return q, false
+	}
+	err = q.UnmarshalJSON(data)
+	return q, err == nil
+}
+
+// within reports whether path is parent or lies under it.
+func within(path, parent string) bool {
+	rest, ok := strings.CutPrefix(path, parent)
+	return ok && (rest == "" || rest[0] == '/')
+}
+
+// valueAt returns nil if there is nothing at path.
+func valueAt(object map[string]any, path string) any {
+	pointer, err := jsonpointer.New(path)
+	if err != nil {
+		return nil
+	}
+	value, _, err := pointer.Get(object)
+	if err != nil {
+		return nil
+	}
+	return value
+}

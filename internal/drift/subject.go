@@ -1,0 +1,182 @@
+package drift
+
+import (
+	"context"
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"github.com/go-openapi/jsonpointer"
+	"github.com/pkg/errors"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+)
+
+// serverPaths are the server's to set, whatever a manifest says.
+var serverPaths = []string{
+	"/status", "/metadata/namespace", "/metadata/creationTimestamp", "/metadata/generation",
+	"/metadata/managedFields", "/metadata/resourceVersion", "/metadata/selfLink", "/metadata/uid",
+}
+
+// A subject is an object of the manifest that is checked for drift.
+type subject struct {
+	id       identity
+	manifest *unstructured.Unstructured
+	ignored  []string
+}
+
+// subjectsOf leaves out the objects that are exempt as a whole.
+func subjectsOf(objs []*unstructured.Unstructured, ignore []Ignore) ([]subject, error) {
+	for i, rule := range ignore {
+		for _, p := range rule.Paths {
+			if _, err := jsonpointer.New(p); err != nil {
+				return nil, errors.Errorf("driftDetection.ignore[%d].paths: %q is not a JSON pointer; write it like /spec/replicas", i, p)
+			}
+		}
+	}
+	var subjects []subject
+	for _, o := range objs {
+		s := subject{id: identity{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}, manifest: o, ignored: slices.Clone(serverPaths)}
+		for _, rule := range ignore {
+			if rule.Target.matches(o) {
+				s.ignored = append(s.ignored, rule.Paths...)
+			}
+		}
+		if s.is("", "Secret") {
+			for i, p := range s.ignored {
+				if within(p, "/stringData") {
+					s.ignored[i] = "/data" + strings.TrimPrefix(p, "/stringData")
+				}
+			}
+		}
+		if s.is("rbac.authorization.k8s.io", "ClusterRole") && o.Object["aggregationRule"] != nil {
+			s.ignored = append(s.ignored, "/rules")
+		}
+		// An object with a generated name cannot be found again.
+		if !optedOut(o) && !slices.Contains(s.ignored, "") && o.GetName() != "" {
+			subjects = append(subjects, s)
+		}
+	}
+	return subjects, nil
+}
+
+func (t *Target) matches(o *unstructured.Unstructured) bool {
+	if t == nil {
+		return true
+	}
+	match := func(want, got string) bool { return want == "" || want == got }
+	return match(t.Group, o.GroupVersionKind().Group) && match(t.Kind, o.GetKind()) && match(t.Namespace, o.GetNamespace()) && match(t.Name, o.GetName())
+}
+
+func optedOut(o *unstructured.Unstructured) bool {
+	// GetAnnotations would lose them all to one that is null.
+	value, _, _ := unstructured.NestedString(o.Object, "metadata", "annotations", AnnotationDetection)
+	return value == "disabled"
+}
+
+// exempt reports whether a live object is left alone. One that is being deleted
+// is, until it is missing.
+func exempt(live *unstructured.Unstructured) bool {
+	return optedOut(live) || live.GetDeletionTimestamp() != nil
+}
+
+func (s subject) is(group, kind string) bool {
+	return s.manifest.GroupVersionKind().GroupKind() == schema.GroupKind{Group: group, Kind: kind}
+}
+
+// expires reports whether the object is meant to disappear. Creating such a Job
+// again would run it for ever.
+func (s subject) expires() bool {
+	return s.is("batch", "Job") && valueAt(s.manifest.Object, "/spec/ttlSecondsAfterFinished") != nil
+}
+
+// wanted returns a copy of the manifest in the form that the server stores.
+func (s subject) wanted() (map[string]any, error) {
+	// The round trip gives numbers the types that they have in a live object.
+	data, err := json.Marshal(s.manifest.Object)
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot encode the manifest")
+	}
+	var want map[string]any
+	if err := json.Unmarshal(data, &want); err != nil {
+		return nil, errors.Wrap(err, "cannot decode the manifest")
+	}
+	plain, ok := want["stringData"].(map[string]any)
+	if !ok || !s.is("", "Secret") {
+		return want, nil
+	}
+	encoded, ok := want["data"].(map[string]any)
+	if !ok {
+		encoded = map[string]any{}
+	}
+	for key, value := range plain {
+		if text, ok := value.(string); ok {
+			encoded[key] = base64.StdEncoding.EncodeToString([]byte(text))
+		}
+	}
+	want["data"] = encoded
+	delete(want, "stringData")
+	return want, nil
+}
+
+// A collection is all objects of one resource in one namespace, or in none.
+type collection struct {
+	resource  schema.GroupVersionResource
+	namespace string
+}
+
+func (s subject) collection(ctx context.Context, conn *cluster.Connection) (collection, error) {
+	mapping, err := conn.RESTMapping(ctx, s.manifest.GroupVersionKind())
+	if err != nil {
+		return collection{}, err
+	}
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return collection{resource: mapping.Resource}, nil
+	}
+	return collection{resource: mapping.Resource, namespace: s.id.namespace}, nil
+}
+
+func (s subject) client(ctx context.Context, conn *cluster.Connection) (dynamic.ResourceInterface, error) {
+	c, err := s.collection(ctx, conn)
+	if err != nil {
+		return nil, err
+	}
+	return conn.Dynamic().Resource(c.resource).Namespace(c.namespace), nil
+}
+
+// withoutValues rewords the server's errors that can quote the object:
+// validation does, and about a Secret no admission message is trusted not to.
+func (s subject) withoutValues(err error) error {
+	var fields []string
+	for _, c := range causesOf(err) {
+		problem := "is not valid"
+		if strings.Contains(c.Message, "immutable") || c.Type == metav1.CauseTypeForbidden {
+			problem = "cannot be changed"
+		}
+		fields = append(fields, c.Field+" "+problem)
+	}
+	if len(fields) > 0 {
+		return errors.New(strings.Join(fields, ", "))
+	}
+	var status *kerrors.StatusError
+	if s.is("", "Secret") && errors.As(err, &status) {
+		return errors.Errorf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason)
+	}
+	return err
+}
+
+// causesOf returns the fields that validation objected to.
+func causesOf(err error) []metav1.StatusCause {
+	var status *kerrors.StatusError
+	if !kerrors.IsInvalid(err) || !errors.As(err, &status) || status.ErrStatus.Details == nil {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(status.ErrStatus.Details.Causes), func(c metav1.StatusCause) bool { return c.Field == "" })
+}

@@ -1,0 +1,134 @@
+// Package health judges whether a release's objects are ready, by kstatus, and
+// waits for them to become ready, to finish or to go away.
+//
+// Messages quote what controllers wrote in an object's status, whole, so that
+// callers can redact them before they shorten them.
+package health
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+)
+
+// concurrentReads bounds the requests that one look at a release has in flight.
+const concurrentReads = 8
+
+// A Verdict is the health of a set of objects.
+type Verdict struct {
+	// Ready is true when every object is.
+	Ready bool
+	// Failed is true when an object is not expected to become ready by itself.
+	Failed bool
+	// Message names the first object that has failed or else the first that is
+	// not ready, and counts the others. It is empty when all are ready.
+	Message string
+}
+
+// Check looks at the objects once. With jobs, Jobs must have completed;
+// without, they are not judged. An object that cannot be read is an error,
+// whereas one that does not exist is not ready.
+func Check(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool) (Verdict, error) {
+	open := survey(ctx, conn, judged(objs, jobs), readiness)
+	for _, f := range open {
+		if f.err != nil {
+			return Verdict{}, errors.Wrapf(f.err, "cannot read %s", name(f.obj))
+		}
+	}
+	return verdict(open), nil
+}
+
+func judged(objs []*unstructured.Unstructured, jobs bool) []*unstructured.Unstructured {
+	return slices.DeleteFunc(slices.Clone(objs), func(o *unstructured.Unstructured) bool {
+		return !jobs && kindOf(o) == kindJob
+	})
+}
+
+// A finding is what one look at one object showed.
+type finding struct {
+	state
+	obj *unstructured.Unstructured
+	err error
+}
+
+// survey reads and judges the objects, and returns in their order those that
+// are not done.
+func survey(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, judge rule) []finding {
+	found := make([]finding, len(objs))
+	var g errgroup.Group
+	g.SetLimit(concurrentReads)
+	for i, obj := range objs {
+		g.Go(func() error {
+			live, err := read(ctx, conn, obj)
+			if err != nil {
+				found[i] = finding{obj: obj, err: err, state: pending("cannot read it: " + err.Error())}
+				return nil
+			}
+			found[i] = finding{obj: obj, state: judge(obj, live)}
+			return nil
+		})
+	}
+	_ = g.Wait() // Errors are kept per object.
+	return slices.DeleteFunc(found, func(f finding) bool { return f.done })
+}
+
+// read returns the live object, or nil if it or its kind does not exist.
+func read(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	live, err := get(ctx, conn, obj)
+	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil, nil
+	}
+	return live, err
+}
+
+func get(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
+	mapping, err := conn.RESTMapping(ctx, obj.GroupVersionKind())
+	if err != nil {
+		return nil, err
+	}
+	namespace := obj.GetNamespace()
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		namespace = ""
+	}
+	if k := kindOf(obj); k != kindSecret && k != kindConfigMap {
+		return conn.Dynamic().Resource(mapping.Resource).Namespace(namespace).Get(ctx, obj.GetName(), metav1.GetOptions{})
+	}
+
+	// These have no status, and their data can be large.
+	partial, err := conn.Metadata().Resource(mapping.Resource).Namespace(namespace).Get(ctx, obj.GetName(), metav1.GetOptions{})
+	if err != nil {
+		return nil, err
+	}
+	live := &unstructured.Unstructured{}
+	live.SetGroupVersionKind(obj.GroupVersionKind())
+	live.SetUID(partial.UID)
+	live.SetFinalizers(partial.Finalizers)
+	live.SetDeletionTimestamp(partial.DeletionTimestamp)
+	return live, nil
+}
+
+func verdict(open []finding) Verdict {
+	if len(open) == 0 {
+		return Verdict{Ready: true}
+	}
+	first := open[max(0, slices.IndexFunc(open, func(f finding) bool { return f.failed }))]
+	message := name(first.obj) + ": " + first.detail
+	if len(open) > 1 {
+		message += fmt.Sprintf(" and %d more", len(open)-1)
+	}
+	return Verdict{Failed: first.failed, Message: message}
+}
+
+func name(o *unstructured.Unstructured) string {
+	return o.GetKind() + " " + path.Join(o.GetNamespace(), o.GetName())
+}

@@ -1,0 +1,177 @@
+package health
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/fluxcd/cli-utils/pkg/kstatus/status"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// Kinds with rules of their own, as kindOf gives them.
+const (
+	kindConfigMap   = "ConfigMap"
+	kindSecret      = "Secret"
+	kindPod         = "Pod"
+	kindJob         = "Job.batch"
+	kindDeployment  = "Deployment.apps"
+	kindStatefulSet = "StatefulSet.apps"
+	kindReplicaSet  = "ReplicaSet.apps"
+	kindDaemonSet   = "DaemonSet.apps"
+)
+
+func kindOf(o *unstructured.Unstructured) string {
+	return o.GroupVersionKind().GroupKind().String()
+}
+
+// A state says how far an object is from what is waited for.
+type state struct {
+	done, failed bool
+	detail       string
+}
+
+func done() state                 { return state{done: true} }
+func pending(detail string) state { return state{detail: detail} }
+func failed(detail string) state  { return state{failed: true, detail: detail} }
+
+// A rule judges the live counterpart of obj, which is nil if there is none.
+type rule func(obj, live *unstructured.Unstructured) state
+
+func readiness(obj, live *unstructured.Unstructured) state {
+	kind := kindOf(obj)
+	if live == nil {
+		if _, expires := integer(obj, "spec", "ttlSecondsAfterFinished"); expires && kind == kindJob {
+			return done()
+		}
+		return pending("not found")
+	}
+	if kind == kindJob {
+		return completion(obj, live)
+	}
+	if live.GetDeletionTimestamp() != nil {
+		return pending("being deleted")
+	}
+	// kstatus calls a Pod current however it ended.
+	if kind == kindPod && text(live, "status", "phase") == "Failed" {
+		return completion(obj, live)
+	}
+	// A paused Deployment never rolls out, and Helm does not wait for it.
+	if paused, _, _ := unstructured.NestedBool(live.Object, "spec", "paused"); paused && kind == kindDeployment {
+		return done()
+	}
+	if outdated(live) {
+		return pending("its controller has not seen the latest change")
+	}
+	return byKstatus(live)
+}
+
+func byKstatus(live *unstructured.Unstructured) state {
+	result, err := status.Compute(live)
+	if err != nil {
+		// A custom resource is free to give its status another shape, and then
+		// says as little about its health as one with no status.
+		if status.GetLegacyConditionsFn(live) == nil {
+			return done()
+		}
+		return pending("cannot understand its status: " + err.Error())
+	}
+	if result.Status == status.CurrentStatus {
+		return done()
+	}
+	detail := result.Message
+	if detail == "" && len(result.Conditions) > 0 {
+		detail = result.Conditions[0].Reason
+	}
+	if result.Status == status.FailedStatus {
+		return failed(cmp.Or(detail, "stalled"))
+	}
+	if ready, wanted := replicas(live); ready < wanted {
+		return pending(fmt.Sprintf("%d of %d ready", ready, wanted))
+	}
+	return pending(cmp.Or(detail, "not ready"))
+}
+
+// outdated reports whether a custom resource's verdict on itself is about an
+// earlier spec. kstatus only knows status.observedGeneration, and many
+// controllers record the generation on each condition instead.
+func outdated(live *unstructured.Unstructured) bool {
+	if status.GetLegacyConditionsFn(live) != nil {
+		return false
+	}
+	for _, conditionType := range []string{"Ready", "Stalled"} {
+		seen, _ := integer(trueCondition(live, conditionType), "observedGeneration")
+		if seen > 0 && seen < live.GetGeneration() {
+			return true
+		}
+	}
+	return false
+}
+
+// replicas counts a workload's Pods. Both counts are zero for other kinds.
+func replicas(live *unstructured.Unstructured) (ready, wanted int64) {
+	switch kindOf(live) {
+	case kindDeployment, kindStatefulSet, kindReplicaSet:
+		ready, _ = integer(live, "status", "readyReplicas")
+		wanted, _ = integer(live, "spec", "replicas")
+	case kindDaemonSet:
+		ready, _ = integer(live, "status", "numberReady")
+		wanted, _ = integer(live, "status", "desiredNumberScheduled")
+	}
+	return ready, wanted
+}
+
+// completion judges a Job or a Pod by whether it has run to its end.
+func completion(_, live *unstructured.Unstructured) state {
+	if live == nil {
+		return done()
+	}
+	if kindOf(live) == kindPod {
+		switch text(live, "status", "phase") {
+		case "Succeeded":
+			return done()
+		case "Failed":
+			return failed(cmp.Or(text(live, "status", "message"), "ended with an error"))
+		}
+		return pending("not finished")
+	}
+	if c := trueCondition(live, "Failed"); c.Object != nil {
+		return failed(cmp.Or(text(c, "message"), text(c, "reason"), "ended with an error"))
+	}
+	if trueCondition(live, "Complete").Object != nil {
+		return done()
+	}
+	return pending("not complete")
+}
+
+func absence(obj, live *unstructured.Unstructured) state {
+	if live == nil || (obj.GetUID() != "" && obj.GetUID() != live.GetUID()) {
+		return done()
+	}
+	if finalizers := live.GetFinalizers(); len(finalizers) > 0 && live.GetDeletionTimestamp() != nil {
+		return pending("deletion is held by " + strings.Join(finalizers, ", "))
+	}
+	return pending("not yet deleted")
+}
+
+// trueCondition returns the condition of this type if it is True, and
+// otherwise one with no content.
+func trueCondition(live *unstructured.Unstructured, conditionType string) *unstructured.Unstructured {
+	conditions, _, _ := unstructured.NestedSlice(live.Object, "status", "conditions")
+	for _, item := range conditions {
+		if c, ok := item.(map[string]any); ok && c["type"] == conditionType && c["status"] == "True" {
+			return &unstructured.Unstructured{Object: c}
+		}
+	}
+	return &unstructured.Unstructured{}
+}
+
+func text(o *unstructured.Unstructured, fields ...string) string {
+	s, _, _ := unstructured.NestedString(o.Object, fields...)
+	return s
+}
+
+func integer(o *unstructured.Unstructured, fields ...string) (int64, bool) {
+	n, found, _ := unstructured.NestedNumberAsFloat64(o.Object, fields...)
+	return int64(n), found
+}

@@ -1,0 +1,83 @@
+package health
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+)
+
+const (
+	firstPoll   = 100 * time.Millisecond
+	slowestPoll = 2 * time.Second
+
+	// One look at the objects may take what is left of the time-out, within
+	// these bounds: the last look still gets an answer, and a request that
+	// hangs is made again.
+	shortestLook = 5 * time.Second
+	longestLook  = 30 * time.Second
+)
+
+// Wait returns nil once every object has been seen ready, as Check judges it.
+// It fails at once on an object that has failed, and at the time-out names what
+// it waited for. Reads that fail are made again. When ctx ends it returns the
+// cause. If progress is not nil, it is called whenever what is waited for changes.
+func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool, timeout time.Duration, progress func(string)) error {
+	return poll(ctx, conn, judged(objs, jobs), readiness, timeout, progress)
+}
+
+// WaitGone waits, as Wait does, until each object is gone or, if it is given
+// with a UID, has been replaced.
+func WaitGone(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, timeout time.Duration, progress func(string)) error {
+	return poll(ctx, conn, objs, absence, timeout, progress)
+}
+
+// WaitFinished waits, as Wait does, for a chart's hooks: Jobs must complete and
+// Pods succeed. As in Helm, one that was deleted has finished, and other kinds
+// are not waited for.
+func WaitFinished(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, timeout time.Duration, progress func(string)) error {
+	runnable := slices.DeleteFunc(slices.Clone(objs), func(o *unstructured.Unstructured) bool {
+		return kindOf(o) != kindJob && kindOf(o) != kindPod
+	})
+	return poll(ctx, conn, runnable, completion, timeout, progress)
+}
+
+func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, judge rule, timeout time.Duration, progress func(string)) error {
+	deadline := time.Now().Add(timeout)
+	reported := ""
+	for interval := firstPoll; ; interval = min(interval*3/2, slowestPoll) {
+		look, cancel := context.WithTimeout(ctx, min(max(time.Until(deadline), shortestLook), longestLook))
+		open := survey(look, conn, objs, judge)
+		cancel()
+
+		v := verdict(open)
+		switch {
+		case v.Ready:
+			return nil
+		case ctx.Err() != nil:
+			return context.Cause(ctx)
+		case v.Failed:
+			return errors.Errorf("stopped waiting for failed %s", v.Message)
+		case !time.Now().Before(deadline):
+			return errors.Errorf("timed out after %s waiting for %s", timeout, v.Message)
+		}
+		if progress != nil && v.Message != reported {
+			reported = v.Message
+			progress("waiting for " + v.Message)
+		}
+
+		objs = make([]*unstructured.Unstructured, len(open))
+		for i, f := range open {
+			objs[i] = f.obj
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(min(interval, time.Until(deadline))):
+		}
+	}
+}

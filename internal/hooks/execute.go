@@ -1,0 +1,214 @@
+package hooks
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/pkg/errors"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	// A time-out removes the Pods, so what they had to say is kept on the Job.
+	annotationTimedOut = "helm.crossplane.io/timed-out"
+	annotationLogs     = "helm.crossplane.io/logs"
+
+	fieldManager = "provider-helm"
+
+	firstPoll      = 50 * time.Millisecond
+	slowestPoll    = 2 * time.Second
+	requestTimeout = 15 * time.Second
+)
+
+// An ending is how a hook's Job ended.
+type ending struct{ result, detail, logs string }
+
+// execute runs one hook at one event to its end, and records its result.
+func (r *run) execute(ctx context.Context, h Hook, event string) error {
+	name := r.jobName(h, event)
+	hook := fmt.Sprintf("hook %s (%s)", h.Name, event)
+	where := fmt.Sprintf("Job %s/%s", r.Namespace, name)
+	r.out.Results = append(r.out.Results, Result{Name: h.Name, Event: event, Result: ResultRunning, Job: name})
+	result := &r.out.Results[len(r.out.Results)-1]
+
+	job, started, err := r.start(ctx, h, event)
+	if err != nil && ctx.Err() == nil {
+		result.Result, result.Job = ResultFailed, ""
+		message := r.redact(fmt.Sprintf("%s cannot start %s: %s", hook, where, err))
+		r.report(message)
+		return errors.New(message)
+	}
+	var end ending
+	if err == nil {
+		if ended(job).result == "" {
+			r.report("running " + hook + ": " + where)
+		}
+		end = r.await(ctx, h, job, started.Add(h.timeout()))
+	}
+	if end.result == "" {
+		cause := context.Cause(ctx)
+		if errors.Is(cause, ErrLeaveRunning) {
+			return errors.Wrapf(cause, "%s was left running: %s", hook, where)
+		}
+		result.Result = ResultFailed
+		if err := r.namespace.stop(context.WithoutCancel(ctx), name); err != nil {
+			return errors.Wrapf(cause, "%s cannot be stopped: %s: %s", hook, where, err)
+		}
+		return errors.Wrapf(cause, "%s was stopped: %s", hook, where)
+	}
+
+	result.Result, result.Logs = end.result, end.logs
+	verb := map[string]string{ResultSucceeded: "succeeded", ResultFailed: "failed", ResultTimedOut: "timed out after " + h.timeout().String()}[end.result]
+	message := hook + " " + verb + ": " + where
+	if end.detail != "" {
+		message += ": " + r.redact(end.detail)
+	}
+	r.report(message)
+	if end.result == ResultSucceeded {
+		return nil
+	}
+	return errors.New(message)
+}
+
+// start finds the hook's Job or creates it, and says when it was created.
+func (r *run) start(ctx context.Context, h Hook, event string) (*batchv1.Job, time.Time, error) {
+	job, err := r.namespace.job(ctx, r.jobName(h, event))
+	if kerrors.IsNotFound(err) {
+		if job, err = r.create(ctx, h, event); err == nil {
+			return job, time.Now(), nil
+		}
+	}
+	if kerrors.IsAlreadyExists(err) {
+		job, err = r.namespace.job(ctx, r.jobName(h, event))
+	}
+	if err != nil {
+		return nil, time.Time{}, err
+	}
+	// The timestamp is rounded down to a second.
+	return job, job.CreationTimestamp.Add(time.Second), nil
+}
+
+func (r *run) create(ctx context.Context, h Hook, event string) (*batchv1.Job, error) {
+	job, err := r.job(h, event, r.helmResult())
+	if err != nil {
+		return nil, err
+	}
+	// A request that is abandoned can still create the Job, after the deletion
+	// that was meant to stop it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
+	defer cancel()
+	job, err = r.namespace.jobs.Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
+	switch {
+	case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		return nil, errors.Errorf("namespace %s is being deleted and accepts no new Job; remove the hook to go on without it", r.Namespace)
+	case kerrors.IsNotFound(err):
+		return nil, errors.Errorf("namespace %s does not exist; create it, or remove the hook", r.Namespace)
+	}
+	return job, err
+}
+
+// await follows a Job to its end. The ending has no result if ctx ended first.
+func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time.Time) ending {
+	for interval := firstPoll; ended(job).result == ""; interval = min(interval*3/2, slowestPoll) {
+		if !time.Now().Before(deadline) {
+			return r.expire(ctx, h, job.Name)
+		}
+		if !sleep(ctx, min(interval, time.Until(deadline))) {
+			return ending{}
+		}
+		latest, err := r.namespace.job(ctx, job.Name)
+		switch {
+		case err == nil:
+			job = latest
+		case ctx.Err() != nil:
+			return ending{}
+		case kerrors.IsNotFound(err):
+			// Best effort: the next attempt sweeps up what is left.
+			_ = r.namespace.removePods(ctx, podsOf(job.Name))
+			return ending{result: ResultFailed, detail: "it was deleted before it finished"}
+		}
+	}
+
+	end := ended(job)
+	switch {
+	case end.result == ResultTimedOut:
+		// The process that marked it may have died before it removed the Pods.
+		_ = r.namespace.removePods(ctx, podsOf(job.Name))
+	case end.result == ResultFailed || h.ShowLogs:
+		trouble, logs := r.inspect(ctx, h, job.Name)
+		end.logs = logs
+		if end.result == ResultFailed {
+			end.detail = cmp.Or(trouble, end.detail)
+		}
+	}
+	return end
+}
+
+// ended reads a Job's ending, which has no result while it runs.
+func ended(job *batchv1.Job) ending {
+	if detail, ok := job.Annotations[annotationTimedOut]; ok {
+		return ending{result: ResultTimedOut, detail: detail, logs: job.Annotations[annotationLogs]}
+	}
+	for _, c := range job.Status.Conditions {
+		switch {
+		case c.Status != corev1.ConditionTrue:
+		case c.Type == batchv1.JobComplete:
+			return ending{result: ResultSucceeded}
+		case c.Type == batchv1.JobFailed && c.Reason == batchv1.JobReasonDeadlineExceeded:
+			return ending{result: ResultTimedOut}
+		case c.Type == batchv1.JobFailed:
+			return ending{result: ResultFailed, detail: cmp.Or(c.Message, c.Reason)}
+		}
+	}
+	return ending{}
+}
+
+// expire marks a Job as timed out and stops its Pods. The Job stays, as the record.
+func (r *run) expire(ctx context.Context, h Hook, name string) ending {
+	trouble, logs := r.inspect(ctx, h, name)
+	end := ending{result: ResultTimedOut, detail: r.redact(trouble), logs: logs}
+	err := r.markTimedOut(ctx, name, end)
+	if err == nil {
+		err = r.namespace.removePods(ctx, podsOf(name))
+	}
+	if ctx.Err() != nil {
+		return ending{}
+	}
+	if err != nil {
+		end.detail = "cannot stop it: " + err.Error()
+	}
+	return end
+}
+
+func (r *run) markTimedOut(ctx context.Context, name string, end ending) error {
+	// The deadline, now past, makes the Job controller fail the Job instead of
+	// giving it a Pod.
+	patch, err := json.Marshal(map[string]any{
+		"metadata": metav1.ObjectMeta{Annotations: map[string]string{annotationTimedOut: end.detail, annotationLogs: end.logs}},
+		"spec":     map[string]int{"activeDeadlineSeconds": 1},
+	})
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	_, err = r.namespace.jobs.Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	return err
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
+	}
+}
