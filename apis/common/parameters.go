@@ -1,0 +1,272 @@
+package common
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// Parameters are the parts of spec.forProvider that refer to no other object
+// by namespace.
+type Parameters struct {
+	// Values for the chart. They win over valuesFrom and lose to set.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Values *runtime.RawExtension `json:"values,omitempty"`
+
+	// Installed set to false keeps the Helm release absent while this Release
+	// exists. Default: true.
+	// +optional
+	Installed *bool `json:"installed,omitempty"`
+
+	// SkipCreateNamespace leaves it to others to create the namespace.
+	// +optional
+	SkipCreateNamespace bool `json:"skipCreateNamespace,omitempty"`
+
+	// NamespaceMetadata is put on the release's namespace, unless
+	// skipCreateNamespace is set. Changing it makes no revision.
+	// +optional
+	NamespaceMetadata *NamespaceMetadata `json:"namespaceMetadata,omitempty"`
+
+	// Wait until the release's objects are ready, or on uninstall gone.
+	// +optional
+	Wait bool `json:"wait,omitempty"`
+
+	// WaitForJobs is wait, and also waits until the chart's Jobs have completed.
+	// +optional
+	WaitForJobs bool `json:"waitForJobs,omitempty"`
+
+	// WaitTimeout bounds each wait: for objects, for a chart's hook or test, on
+	// rollback and on uninstall. Default: 5m.
+	// +optional
+	WaitTimeout string `json:"waitTimeout,omitempty"`
+
+	// SkipCRDs leaves out the chart's crds folder. It wins over crdPolicy.
+	// +optional
+	SkipCRDs bool `json:"skipCRDs,omitempty"`
+
+	// CRDPolicy says what to do with the chart's crds folder on install and
+	// upgrade. Create, the default, adds missing CRDs; CreateReplace also updates
+	// existing ones. None is ever deleted.
+	// +optional
+	CRDPolicy CRDPolicy `json:"crdPolicy,omitempty"`
+
+	// SkipHooks leaves out the chart's own hooks. It is also honoured once
+	// deletion has begun.
+	// +optional
+	SkipHooks bool `json:"skipHooks,omitempty"`
+
+	// SkipSchemaValidation does not check values against the chart's schema.
+	// +optional
+	SkipSchemaValidation bool `json:"skipSchemaValidation,omitempty"`
+
+	// InsecureSkipTLSVerify accepts any certificate from the chart's host.
+	// +optional
+	InsecureSkipTLSVerify bool `json:"insecureSkipTLSVerify,omitempty"`
+
+	// PlainHTTP talks to an OCI registry without TLS.
+	// +optional
+	PlainHTTP bool `json:"plainHTTP,omitempty"`
+
+	// TakeOwnership adopts objects that already exist, until the first
+	// successful deploy.
+	// +optional
+	TakeOwnership bool `json:"takeOwnership,omitempty"`
+
+	// SSAForceConflicts always holds: objects are applied client-side, where the
+	// chart's value wins over other field managers and there are no conflicts.
+	// +optional
+	SSAForceConflicts bool `json:"ssaForceConflicts,omitempty"`
+
+	// MaxHistory is how many revisions to keep; 0 keeps all.
+	// +kubebuilder:default=20
+	// +optional
+	MaxHistory *int `json:"maxHistory,omitempty"`
+
+	// ServiceAccountName is impersonated for everything done on the target. The
+	// account lives in the release's namespace; for a namespaced Release, in the
+	// namespace that has the Release's own name.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// OnMove says what happens to the old Helm release when the release's name,
+	// namespace or ProviderConfig changes. Block, the default, leaves it running
+	// and installs nothing; Uninstall removes it first; Orphan leaves it.
+	// +optional
+	OnMove MovePolicy `json:"onMove,omitempty"`
+
+	// Remediation says what follows a failed revision or test.
+	// +optional
+	Remediation *Remediation `json:"remediation,omitempty"`
+
+	// Uninstall tunes how the Helm release is removed.
+	// +optional
+	Uninstall *Uninstall `json:"uninstall,omitempty"`
+
+	// DependsOn names Releases of the same kind and namespace that must be Ready
+	// before this one is installed or upgraded, and are uninstalled after it.
+	// +optional
+	DependsOn []Dependency `json:"dependsOn,omitempty"`
+
+	// Hooks are Jobs that run on the target around each apply. They must be
+	// idempotent, as each runs at least once.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Hooks []Hook `json:"hooks,omitempty"`
+
+	// ApplyInterval starts an apply this often even when nothing changed, which
+	// runs the Prepare, PreApply and Cleanup hooks. Unset: never.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="set at least 1s"
+	// +optional
+	ApplyInterval Duration `json:"applyInterval,omitempty"`
+
+	// DriftDetection compares live objects with the deployed manifest on each poll.
+	// +optional
+	DriftDetection *DriftDetection `json:"driftDetection,omitempty"`
+
+	// HealthCheck keeps Ready tied to the objects' health after the deploy.
+	// +optional
+	HealthCheck bool `json:"healthCheck,omitempty"`
+
+	// Test runs the chart's tests, once per revision.
+	// +optional
+	Test *Test `json:"test,omitempty"`
+
+	// Approval set to Manual stops each install, upgrade and installed: false at
+	// status.atProvider.plan, until the annotation helm.crossplane.io/approve
+	// holds the plan's id. Default: Automatic.
+	// +optional
+	Approval Approval `json:"approval,omitempty"`
+}
+
+// Chart selects a chart.
+// +kubebuilder:validation:XValidation:rule="!has(self.repository) || size(self.repository) == 0 || has(self.name) || has(self.url)",message="a repository holds many charts: set name too"
+type Chart struct {
+	// Repository is the URL of a Helm repository, or an oci:// path that holds
+	// the chart.
+	// +optional
+	Repository string `json:"repository,omitempty"`
+
+	// Name of the chart in the repository. Ignored beside url.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Version is an exact version or a range. With a range or none, the newest
+	// match is installed and then kept. Ignored beside an archive URL, a tag or a
+	// digest.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// URL of a chart archive, or oci://host/path with an optional tag or digest.
+	// It wins over repository.
+	// +optional
+	URL string `json:"url,omitempty"`
+
+	// Digest of the OCI manifest, or of the archive for other sources. It wins
+	// over a tag, and is verified.
+	// +kubebuilder:validation:Pattern=`^sha256:[a-f0-9]{64}$`
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// RefreshInterval is how often a range, a missing version, a tag or a URL is
+	// resolved again; at least 10s. Unset: never.
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="set at least 10s"
+	// +optional
+	RefreshInterval Duration `json:"refreshInterval,omitempty"`
+}
+
+// SetValue is one value set by its path.
+type SetValue struct {
+	// Name is the value's path, as in helm --set: a.b[0].c.
+	Name string `json:"name"`
+
+	// Value to set. valueFrom wins over it.
+	// +optional
+	Value string `json:"value,omitempty"`
+
+	// Type says how the value is read: Auto, the default, as by --set; String as
+	// by --set-string; Literal byte for byte; JSON as by --set-json.
+	// +kubebuilder:validation:Enum=Auto;String;Literal;JSON
+	// +optional
+	Type string `json:"type,omitempty"`
+}
+
+// KeySelector selects one key of a Secret or ConfigMap on the control plane.
+type KeySelector struct {
+	// Name of the object.
+	Name string `json:"name"`
+
+	// Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+	// for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+	// +optional
+	Key string `json:"key,omitempty"`
+
+	// Optional skips the entry when the object or key is missing. A missing
+	// keyring is always an error.
+	// +optional
+	Optional bool `json:"optional,omitempty"`
+}
+
+// NamespaceMetadata is labels and annotations for a namespace.
+type NamespaceMetadata struct {
+	// Labels to set.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// Annotations to set.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+}
+
+// CRDPolicy says what to do with a chart's crds folder.
+// +kubebuilder:validation:Enum=Create;CreateReplace
+type CRDPolicy string
+
+// The CRD policies.
+const (
+	CRDCreate        CRDPolicy = "Create"
+	CRDCreateReplace CRDPolicy = "CreateReplace"
+)
+
+// A ConnectionDetail copies one field of an object on the target into the
+// connection secret.
+type ConnectionDetail struct {
+	// APIVersion of the object.
+	// +optional
+	APIVersion string `json:"apiVersion,omitempty"`
+
+	// Kind of the object.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+
+	// Namespace of the object. Default, and always for a namespaced Release: the
+	// release's namespace.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name of the object.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// FieldPath to read, such as spec.clusterIP or data.password. A Secret's data
+	// is decoded; maps and lists are written as JSON.
+	// +optional
+	FieldPath string `json:"fieldPath,omitempty"`
+
+	// UID is part of an object reference. The object is found by name alone.
+	// +optional
+	UID string `json:"uid,omitempty"`
+
+	// ResourceVersion is part of an object reference. The current version is read.
+	// +optional
+	ResourceVersion string `json:"resourceVersion,omitempty"`
+
+	// ToConnectionSecretKey is the key to write.
+	// +optional
+	ToConnectionSecretKey string `json:"toConnectionSecretKey,omitempty"`
+
+	// SkipPartOfReleaseCheck allows an object that lacks this release's
+	// meta.helm.sh annotations.
+	// +optional
+	SkipPartOfReleaseCheck bool `json:"skipPartOfReleaseCheck,omitempty"`
+}

@@ -1,0 +1,316 @@
+package common
+
+import (
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ReleaseStatus is what the provider last saw of a Release.
+type ReleaseStatus struct {
+	xpv2.ManagedResourceStatus `json:",inline"`
+
+	// AtProvider is the state of the Helm release.
+	// +optional
+	AtProvider Observation `json:"atProvider,omitzero"`
+
+	// PatchesSha is the SHA-256 of the patches in the last revision.
+	// +optional
+	PatchesSha string `json:"patchesSha,omitempty"`
+
+	// Failed is the number of retries spent on the current inputs.
+	// +optional
+	Failed int32 `json:"failed,omitempty"`
+
+	// Synced is true when the last revision is deployed and matches the spec.
+	// +optional
+	Synced bool `json:"synced,omitempty"`
+}
+
+// Observation is the state of a Helm release.
+type Observation struct {
+	// State of the last revision, as Helm names it: deployed, failed and so on.
+	// +optional
+	State string `json:"state,omitempty"`
+
+	// Revision is the number of the last revision.
+	// +optional
+	Revision int `json:"revision,omitempty"`
+
+	// ReleaseDescription is Helm's description of the last revision.
+	// +optional
+	ReleaseDescription string `json:"releaseDescription,omitempty"`
+
+	// Name of the chart in the last revision.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Version of the chart in the last revision.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// AppVersion of the chart in the last revision.
+	// +optional
+	AppVersion string `json:"appVersion,omitempty"`
+
+	// Digest of the chart in the last revision, where its source has one.
+	// +optional
+	Digest string `json:"digest,omitempty"`
+
+	// OwnershipTaken is true once a deploy with takeOwnership has succeeded.
+	// +optional
+	OwnershipTaken bool `json:"ownershipTaken,omitempty"`
+
+	// Target is where the Helm release is. It is saved before the first write.
+	// +optional
+	Target *Target `json:"target,omitempty"`
+
+	// Attempts are the failures of the current inputs.
+	// +optional
+	Attempts *Attempts `json:"attempts,omitempty"`
+
+	// Objects of the deployed revision; at most 200.
+	// +optional
+	Objects []Object `json:"objects,omitempty"`
+
+	// ObjectCount is the number of objects in the deployed revision.
+	// +optional
+	ObjectCount int `json:"objectCount,omitempty"`
+
+	// History is the last 5 revisions, newest first.
+	// +optional
+	History []Revision `json:"history,omitempty"`
+
+	// Apply is the progress of the latest apply, for a Release with hooks.
+	// +optional
+	Apply *Apply `json:"apply,omitempty"`
+
+	// Hooks are those of the latest apply, in the order that they ran.
+	// +optional
+	Hooks []HookResult `json:"hooks,omitempty"`
+
+	// Drift lists the objects that differ from the manifest; at most 50.
+	// +optional
+	Drift []Drift `json:"drift,omitempty"`
+
+	// Plan is the change that needs approval.
+	// +optional
+	Plan *Plan `json:"plan,omitempty"`
+
+	// AdoptionHeldAt is the generation at which adoption was refused. A later
+	// generation goes ahead.
+	// +optional
+	AdoptionHeldAt int64 `json:"adoptionHeldAt,omitempty"`
+}
+
+// A Target is the place of a Helm release.
+type Target struct {
+	// ProviderConfig that reaches the cluster.
+	ProviderConfig string `json:"providerConfig"`
+
+	// ProviderConfigKind is ProviderConfig or ClusterProviderConfig.
+	// +optional
+	ProviderConfigKind string `json:"providerConfigKind,omitempty"`
+
+	// Namespace of the Helm release.
+	Namespace string `json:"namespace"`
+
+	// Name of the Helm release.
+	Name string `json:"name"`
+
+	// ServiceAccountName that is impersonated.
+	// +optional
+	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+}
+
+// Attempts are the failed revisions and tests of one set of inputs.
+type Attempts struct {
+	// Count of failed attempts.
+	Count int32 `json:"count"`
+
+	// LastError is the cause of the latest failure.
+	// +optional
+	LastError string `json:"lastError,omitempty"`
+
+	// LastAt is when the latest failure was seen.
+	// +optional
+	LastAt metav1.MicroTime `json:"lastAt,omitzero"`
+
+	// NextAt is when the next attempt starts. Unset when none is left.
+	// +optional
+	NextAt *metav1.Time `json:"nextAt,omitempty"`
+
+	// Inputs identifies the inputs that failed.
+	// +optional
+	Inputs string `json:"inputs,omitempty"`
+
+	// Content identifies the content of the chart that failed.
+	// +optional
+	Content string `json:"content,omitempty"`
+
+	// Record is the UID of the Helm record that was counted last.
+	// +optional
+	Record string `json:"record,omitempty"`
+}
+
+// An Object names an object on the target.
+type Object struct {
+	// APIVersion of the object.
+	APIVersion string `json:"apiVersion"`
+
+	// Kind of the object.
+	Kind string `json:"kind"`
+
+	// Namespace of the object, if its kind has one.
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
+
+	// Name of the object.
+	Name string `json:"name"`
+}
+
+// A Revision is one entry of Helm's history.
+type Revision struct {
+	// Revision number.
+	Revision int `json:"revision"`
+
+	// State as Helm names it.
+	State string `json:"state"`
+
+	// Version of the chart.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Time at which the revision was made.
+	// +optional
+	Time metav1.Time `json:"time,omitzero"`
+
+	// Reason for which the revision was made.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+
+	// Record is the UID of the Secret that holds the revision.
+	// +optional
+	Record string `json:"record,omitempty"`
+}
+
+// ApplyPhase is how far an apply has come.
+type ApplyPhase string
+
+// The phases of an apply.
+const (
+	ApplyRunning   ApplyPhase = "Running"
+	ApplyFailed    ApplyPhase = "Failed"
+	ApplySucceeded ApplyPhase = "Succeeded"
+)
+
+// An Apply is one run of the hooks, with the Helm operation between them. It
+// holds what a restarted provider needs to find the Jobs again.
+type Apply struct {
+	// Inputs identifies what started the apply.
+	Inputs string `json:"inputs"`
+
+	// StartedAt is when the apply began.
+	StartedAt metav1.MicroTime `json:"startedAt"`
+
+	// Operation that the hooks are told of.
+	Operation Operation `json:"operation"`
+
+	// Attempt counts the runs of this apply, from 1.
+	Attempt int `json:"attempt"`
+
+	// Phase of the attempt: Running, Failed (a hook did) or Succeeded.
+	Phase ApplyPhase `json:"phase"`
+
+	// Base is the UID of the last Helm record when the attempt began.
+	// +optional
+	Base string `json:"base,omitempty"`
+
+	// AfterHelm is true when only the hooks after Helm are left to run.
+	// +optional
+	AfterHelm bool `json:"afterHelm,omitempty"`
+
+	// Error of the hook that failed last, kept until an attempt succeeds.
+	// +optional
+	Error string `json:"error,omitempty"`
+
+	// FinishedAt is when the attempt ended.
+	// +optional
+	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+}
+
+// A HookResult is one run of one hook.
+type HookResult struct {
+	// Name of the hook.
+	Name string `json:"name"`
+
+	// Event at which it ran.
+	Event string `json:"event"`
+
+	// Result is Running, Succeeded, Failed or TimedOut.
+	Result string `json:"result"`
+
+	// Job that ran it.
+	// +optional
+	Job string `json:"job,omitempty"`
+
+	// Logs is a redacted tail, with showLogs.
+	// +optional
+	Logs string `json:"logs,omitempty"`
+}
+
+// A Drift is a live object that differs from the manifest.
+type Drift struct {
+	Object `json:",inline"`
+
+	// Missing is true when the object is gone.
+	// +optional
+	Missing bool `json:"missing,omitempty"`
+
+	// Paths that differ, as JSON pointers.
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+}
+
+// A Plan is what an operation would change. It holds paths, never values.
+type Plan struct {
+	// ID to put in the annotation helm.crossplane.io/approve.
+	ID string `json:"id"`
+
+	// Action is Install, Upgrade or Uninstall.
+	Action Operation `json:"action"`
+
+	// Summary counts the objects to add, change and remove.
+	Summary string `json:"summary"`
+
+	// FromVersion is the chart version now.
+	// +optional
+	FromVersion string `json:"fromVersion,omitempty"`
+
+	// ToVersion is the chart version afterwards.
+	// +optional
+	ToVersion string `json:"toVersion,omitempty"`
+
+	// Values are the paths of the values that change; at most 50.
+	// +optional
+	Values []string `json:"values,omitempty"`
+
+	// Changes to objects; at most 100.
+	// +optional
+	Changes []Change `json:"changes,omitempty"`
+
+	// Omitted is the number of changes and value paths that are not listed.
+	// +optional
+	Omitted int `json:"omitted,omitempty"`
+}
+
+// A Change is what a plan does to one object.
+type Change struct {
+	// Action is Add, Change or Remove.
+	Action string `json:"action"`
+
+	Object `json:",inline"`
+
+	// Paths that change.
+	// +optional
+	Paths []string `json:"paths,omitempty"`
+}

@@ -1,0 +1,3038 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+  name: releases.helm.crossplane.io
+spec:
+  group: helm.crossplane.io
+  names:
+    categories:
+    - crossplane
+    - managed
+    - helm
+    kind: Release
+    listKind: ReleaseList
+    plural: releases
+    singular: release
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.forProvider.namespace
+      name: NAMESPACE
+      type: string
+    - jsonPath: .status.atProvider.name
+      name: CHART
+      type: string
+    - jsonPath: .status.atProvider.version
+      name: VERSION
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.atProvider.state
+      name: STATE
+      type: string
+    - jsonPath: .status.atProvider.revision
+      name: REVISION
+      type: string
+    - jsonPath: .status.atProvider.releaseDescription
+      name: DESCRIPTION
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: A Release keeps one Helm release in the state that it describes.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the desired state.
+            properties:
+              connectionDetails:
+                description: ConnectionDetails are read from the target into the connection
+                  secret.
+                items:
+                  description: |-
+                    A ConnectionDetail copies one field of an object on the target into the
+                    connection secret.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the object.
+                      type: string
+                    fieldPath:
+                      description: |-
+                        FieldPath to read, such as spec.clusterIP or data.password. A Secret's data
+                        is decoded; maps and lists are written as JSON.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: |-
+                        Namespace of the object. Default, and always for a namespaced Release: the
+                        release's namespace.
+                      type: string
+                    resourceVersion:
+                      description: ResourceVersion is part of an object reference.
+                        The current version is read.
+                      type: string
+                    skipPartOfReleaseCheck:
+                      description: |-
+                        SkipPartOfReleaseCheck allows an object that lacks this release's
+                        meta.helm.sh annotations.
+                      type: boolean
+                    toConnectionSecretKey:
+                      description: ToConnectionSecretKey is the key to write.
+                      type: string
+                    uid:
+                      description: UID is part of an object reference. The object
+                        is found by name alone.
+                      type: string
+                  type: object
+                type: array
+              deletionPolicy:
+                default: Delete
+                description: |-
+                  DeletionPolicy specifies what will happen to the underlying external
+                  when this managed resource is deleted - either "Delete" or "Orphan" the
+                  external resource.
+                  This field is planned to be deprecated in favor of the ManagementPolicies
+                  field in a future release. Currently, both could be set independently and
+                  non-default values would be honored if the feature flag is enabled.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              forProvider:
+                description: ForProvider describes the Helm release.
+                properties:
+                  applyInterval:
+                    description: |-
+                      ApplyInterval starts an apply this often even when nothing changed, which
+                      runs the Prepare, PreApply and Cleanup hooks. Unset: never.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: set at least 1s
+                      rule: duration(self) >= duration('1s')
+                  approval:
+                    description: |-
+                      Approval set to Manual stops each install, upgrade and installed: false at
+                      status.atProvider.plan, until the annotation helm.crossplane.io/approve
+                      holds the plan's id. Default: Automatic.
+                    enum:
+                    - Automatic
+                    - Manual
+                    type: string
+                  caBundle:
+                    description: |-
+                      CABundle holds PEM certificates that are trusted for the chart's host,
+                      beside the system's.
+                    properties:
+                      configMapKeyRef:
+                        description: ConfigMapKeyRef selects a key of a ConfigMap.
+                        properties:
+                          key:
+                            description: |-
+                              Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                              for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                          optional:
+                            description: |-
+                              Optional skips the entry when the object or key is missing. A missing
+                              keyring is always an error.
+                            type: boolean
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      secretKeyRef:
+                        description: SecretKeyRef selects a key of a Secret. It wins
+                          over configMapKeyRef.
+                        properties:
+                          key:
+                            description: |-
+                              Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                              for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                          optional:
+                            description: |-
+                              Optional skips the entry when the object or key is missing. A missing
+                              keyring is always an error.
+                            type: boolean
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set secretKeyRef or configMapKeyRef
+                      rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                  chart:
+                    description: Chart to deploy.
+                    properties:
+                      digest:
+                        description: |-
+                          Digest of the OCI manifest, or of the archive for other sources. It wins
+                          over a tag, and is verified.
+                        pattern: ^sha256:[a-f0-9]{64}$
+                        type: string
+                      name:
+                        description: Name of the chart in the repository. Ignored
+                          beside url.
+                        type: string
+                      pullSecretRef:
+                        description: |-
+                          PullSecretRef names a Secret with the keys username and password, or of
+                          type kubernetes.io/dockerconfigjson.
+                        properties:
+                          name:
+                            description: Name of the secret.
+                            type: string
+                          namespace:
+                            description: Namespace of the secret.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      refreshInterval:
+                        description: |-
+                          RefreshInterval is how often a range, a missing version, a tag or a URL is
+                          resolved again; at least 10s. Unset: never.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: set at least 10s
+                          rule: duration(self) >= duration('10s')
+                      repository:
+                        description: |-
+                          Repository is the URL of a Helm repository, or an oci:// path that holds
+                          the chart.
+                        type: string
+                      url:
+                        description: |-
+                          URL of a chart archive, or oci://host/path with an optional tag or digest.
+                          It wins over repository.
+                        type: string
+                      verify:
+                        description: Verify refuses a chart that lacks a valid Helm
+                          provenance signature.
+                        properties:
+                          keyring:
+                            description: Keyring holds the public keys, armored or
+                              binary.
+                            properties:
+                              configMapKeyRef:
+                                description: ConfigMapKeyRef selects a key of a ConfigMap.
+                                properties:
+                                  key:
+                                    description: |-
+                                      Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                      for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                    type: string
+                                  name:
+                                    description: Name of the object.
+                                    type: string
+                                  namespace:
+                                    description: Namespace of the object.
+                                    type: string
+                                  optional:
+                                    description: |-
+                                      Optional skips the entry when the object or key is missing. A missing
+                                      keyring is always an error.
+                                    type: boolean
+                                required:
+                                - name
+                                - namespace
+                                type: object
+                              secretKeyRef:
+                                description: SecretKeyRef selects a key of a Secret.
+                                  It wins over configMapKeyRef.
+                                properties:
+                                  key:
+                                    description: |-
+                                      Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                      for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                    type: string
+                                  name:
+                                    description: Name of the object.
+                                    type: string
+                                  namespace:
+                                    description: Namespace of the object.
+                                    type: string
+                                  optional:
+                                    description: |-
+                                      Optional skips the entry when the object or key is missing. A missing
+                                      keyring is always an error.
+                                    type: boolean
+                                required:
+                                - name
+                                - namespace
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set secretKeyRef or configMapKeyRef
+                              rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                        required:
+                        - keyring
+                        type: object
+                      version:
+                        description: |-
+                          Version is an exact version or a range. With a range or none, the newest
+                          match is installed and then kept. Ignored beside an archive URL, a tag or a
+                          digest.
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a repository holds many charts: set name too'
+                      rule: '!has(self.repository) || size(self.repository) == 0 ||
+                        has(self.name) || has(self.url)'
+                  crdPolicy:
+                    description: |-
+                      CRDPolicy says what to do with the chart's crds folder on install and
+                      upgrade. Create, the default, adds missing CRDs; CreateReplace also updates
+                      existing ones. None is ever deleted.
+                    enum:
+                    - Create
+                    - CreateReplace
+                    type: string
+                  dependsOn:
+                    description: |-
+                      DependsOn names Releases of the same kind and namespace that must be Ready
+                      before this one is installed or upgraded, and are uninstalled after it.
+                    items:
+                      description: A Dependency names another Release of the same
+                        kind and namespace.
+                      properties:
+                        name:
+                          description: Name of the Release.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  driftDetection:
+                    description: DriftDetection compares live objects with the deployed
+                      manifest on each poll.
+                    properties:
+                      ignore:
+                        description: Ignore lists fields that may differ.
+                        items:
+                          description: A DriftIgnore lists fields that may differ.
+                          properties:
+                            paths:
+                              description: Paths as JSON pointers, such as /spec/replicas.
+                              items:
+                                pattern: ^(/.*)?$
+                                type: string
+                              minItems: 1
+                              type: array
+                            target:
+                              description: 'Target limits the rule to some objects.
+                                Unset: all.'
+                              properties:
+                                group:
+                                  description: Group of the object's API.
+                                  type: string
+                                kind:
+                                  description: Kind of the object.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                              type: object
+                          required:
+                          - paths
+                          type: object
+                        type: array
+                      mode:
+                        description: |-
+                          Mode Warn reports drift; Correct also repairs it, with no revision and no
+                          hooks. Default: Disabled.
+                        enum:
+                        - Disabled
+                        - Warn
+                        - Correct
+                        type: string
+                    type: object
+                  healthCheck:
+                    description: HealthCheck keeps Ready tied to the objects' health
+                      after the deploy.
+                    type: boolean
+                  hooks:
+                    description: |-
+                      Hooks are Jobs that run on the target around each apply. They must be
+                      idempotent, as each runs at least once.
+                    items:
+                      description: A Hook is a Job that runs in the release's namespace
+                        on the target.
+                      properties:
+                        args:
+                          description: Args for the command.
+                          items:
+                            type: string
+                          type: array
+                        command:
+                          description: Command replaces the image's entrypoint.
+                          items:
+                            type: string
+                          type: array
+                        env:
+                          description: Env as in a Pod. References are read on the
+                            target.
+                          items:
+                            description: EnvVar represents an environment variable
+                              present in a Container.
+                            properties:
+                              name:
+                                description: |-
+                                  Name of the environment variable.
+                                  May consist of any printable ASCII characters except '='.
+                                type: string
+                              value:
+                                description: |-
+                                  Variable references $(VAR_NAME) are expanded
+                                  using the previously defined environment variables in the container and
+                                  any service environment variables. If a variable cannot be resolved,
+                                  the reference in the input string will be unchanged. Double $$ are reduced
+                                  to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                  "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                  Escaped references will never be expanded, regardless of whether the variable
+                                  exists or not.
+                                  Defaults to "".
+                                type: string
+                              valueFrom:
+                                description: Source for the environment variable's
+                                  value. Cannot be used if value is not empty.
+                                properties:
+                                  configMapKeyRef:
+                                    description: Selects a key of a ConfigMap.
+                                    properties:
+                                      key:
+                                        description: |-
+                                          The key to select from the ConfigMap's Data field.
+                                          Keys in the BinaryData field are not currently propagated to container env vars.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the ConfigMap
+                                          or its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  fieldRef:
+                                    description: |-
+                                      Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                      spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                    properties:
+                                      apiVersion:
+                                        description: Version of the schema the FieldPath
+                                          is written in terms of, defaults to "v1".
+                                        type: string
+                                      fieldPath:
+                                        description: Path of the field to select in
+                                          the specified API version.
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  fileKeyRef:
+                                    description: |-
+                                      FileKeyRef selects a key of the env file.
+                                      Requires the EnvFiles feature gate to be enabled.
+                                    properties:
+                                      key:
+                                        description: |-
+                                          The key within the env file. An invalid key will prevent the pod from starting.
+                                          The keys defined within a source may consist of any printable ASCII characters except '='.
+                                          During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                        type: string
+                                      optional:
+                                        default: false
+                                        description: |-
+                                          Specify whether the file or its key must be defined. If the file or key
+                                          does not exist, then the env var is not published.
+                                          If optional is set to true and the specified key does not exist,
+                                          the environment variable will not be set in the Pod's containers.
+
+                                          If optional is set to false and the specified key does not exist,
+                                          an error will be returned during Pod creation.
+                                        type: boolean
+                                      path:
+                                        description: |-
+                                          The path within the volume from which to select the file.
+                                          Must be relative and may not contain the '..' path or start with '..'.
+                                        type: string
+                                      volumeName:
+                                        description: The name of the volume mount
+                                          containing the env file.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    - volumeName
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  resourceFieldRef:
+                                    description: |-
+                                      Selects a resource of the container: only resources limits and requests
+                                      (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                    properties:
+                                      containerName:
+                                        description: 'Container name: required for
+                                          volumes, optional for env vars'
+                                        type: string
+                                      divisor:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        description: Specifies the output format of
+                                          the exposed resources, defaults to "1"
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      resource:
+                                        description: 'Required: resource to select'
+                                        type: string
+                                    required:
+                                    - resource
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  secretKeyRef:
+                                    description: Selects a key of a secret in the
+                                      pod's namespace
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                type: object
+                            required:
+                            - name
+                            type: object
+                          type: array
+                        events:
+                          description: Events at which it runs.
+                          items:
+                            description: HookEvent is a point in an apply at which
+                              hooks run.
+                            enum:
+                            - Prepare
+                            - PreApply
+                            - PreSync
+                            - PreUninstall
+                            - PostUninstall
+                            - PostSync
+                            - Cleanup
+                            type: string
+                          minItems: 1
+                          type: array
+                        image:
+                          description: Image to run.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the hook.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        operations:
+                          description: 'Operations for which it runs. Default: all
+                            but Absent.'
+                          items:
+                            description: Operation is what an apply does to the Helm
+                              release.
+                            enum:
+                            - Install
+                            - Upgrade
+                            - None
+                            - Uninstall
+                            - Absent
+                            type: string
+                          type: array
+                        podTemplate:
+                          description: PodTemplate is merged over the generated one,
+                            as a strategic merge patch.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        serviceAccountName:
+                          description: ServiceAccountName of the Pod.
+                          type: string
+                        showLogs:
+                          description: ShowLogs puts a redacted tail of the Pod's
+                            log in status and an event.
+                          type: boolean
+                        timeout:
+                          description: 'Timeout of the Job. Default: 5m.'
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                      required:
+                      - events
+                      - image
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  insecureSkipTLSVerify:
+                    description: InsecureSkipTLSVerify accepts any certificate from
+                      the chart's host.
+                    type: boolean
+                  installed:
+                    description: |-
+                      Installed set to false keeps the Helm release absent while this Release
+                      exists. Default: true.
+                    type: boolean
+                  maxHistory:
+                    default: 20
+                    description: MaxHistory is how many revisions to keep; 0 keeps
+                      all.
+                    type: integer
+                  namespace:
+                    description: Namespace of the Helm release on the target.
+                    type: string
+                  namespaceMetadata:
+                    description: |-
+                      NamespaceMetadata is put on the release's namespace, unless
+                      skipCreateNamespace is set. Changing it makes no revision.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  onMove:
+                    description: |-
+                      OnMove says what happens to the old Helm release when the release's name,
+                      namespace or ProviderConfig changes. Block, the default, leaves it running
+                      and installs nothing; Uninstall removes it first; Orphan leaves it.
+                    enum:
+                    - Block
+                    - Uninstall
+                    - Orphan
+                    type: string
+                  patchesFrom:
+                    description: |-
+                      PatchesFrom are documents that hold a list of kustomize patches under the
+                      key patches. They are applied to what the chart renders.
+                    items:
+                      description: A Source is one key of a Secret or ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef selects a key of a Secret. It
+                            wins over configMapKeyRef.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set secretKeyRef or configMapKeyRef
+                        rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                    type: array
+                  plainHTTP:
+                    description: PlainHTTP talks to an OCI registry without TLS.
+                    type: boolean
+                  remediation:
+                    description: Remediation says what follows a failed revision or
+                      test.
+                    properties:
+                      backoff:
+                        description: |-
+                          Backoff is the pause before the first retry. It doubles, up to 30m.
+                          Default: 30s.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                      keepLastFailure:
+                        description: KeepLastFailure leaves the last attempt in place,
+                          for Rollback.
+                        type: boolean
+                      retries:
+                        description: |-
+                          Retries is the number of attempts after the first. Unset: unlimited for
+                          Retry, 0 for Rollback.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      strategy:
+                        description: |-
+                          Strategy Retry, the default, tries again in place. Rollback first returns
+                          to the last deployed revision, or uninstalls a first install.
+                        enum:
+                        - Retry
+                        - Rollback
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'keepLastFailure needs strategy: Rollback; Retry always
+                        leaves a failure in place'
+                      rule: '!has(self.keepLastFailure) || !self.keepLastFailure ||
+                        (has(self.strategy) && self.strategy == ''Rollback'')'
+                  serviceAccountName:
+                    description: |-
+                      ServiceAccountName is impersonated for everything done on the target. The
+                      account lives in the release's namespace; for a namespaced Release, in the
+                      namespace that has the Release's own name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  set:
+                    description: Set are single values, applied in order after all
+                      others.
+                    items:
+                      description: SetValue is one value set by its path.
+                      properties:
+                        name:
+                          description: 'Name is the value''s path, as in helm --set:
+                            a.b[0].c.'
+                          type: string
+                        type:
+                          description: |-
+                            Type says how the value is read: Auto, the default, as by --set; String as
+                            by --set-string; Literal byte for byte; JSON as by --set-json.
+                          enum:
+                          - Auto
+                          - String
+                          - Literal
+                          - JSON
+                          type: string
+                        value:
+                          description: Value to set. valueFrom wins over it.
+                          type: string
+                        valueFrom:
+                          description: ValueFrom reads the value from a Secret or
+                            ConfigMap.
+                          properties:
+                            configMapKeyRef:
+                              description: ConfigMapKeyRef selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: |-
+                                    Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                    for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                                optional:
+                                  description: |-
+                                    Optional skips the entry when the object or key is missing. A missing
+                                    keyring is always an error.
+                                  type: boolean
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            secretKeyRef:
+                              description: SecretKeyRef selects a key of a Secret.
+                                It wins over configMapKeyRef.
+                              properties:
+                                key:
+                                  description: |-
+                                    Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                    for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                                optional:
+                                  description: |-
+                                    Optional skips the entry when the object or key is missing. A missing
+                                    keyring is always an error.
+                                  type: boolean
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set secretKeyRef or configMapKeyRef
+                            rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  skipCRDs:
+                    description: SkipCRDs leaves out the chart's crds folder. It wins
+                      over crdPolicy.
+                    type: boolean
+                  skipCreateNamespace:
+                    description: SkipCreateNamespace leaves it to others to create
+                      the namespace.
+                    type: boolean
+                  skipHooks:
+                    description: |-
+                      SkipHooks leaves out the chart's own hooks. It is also honoured once
+                      deletion has begun.
+                    type: boolean
+                  skipSchemaValidation:
+                    description: SkipSchemaValidation does not check values against
+                      the chart's schema.
+                    type: boolean
+                  ssaForceConflicts:
+                    description: |-
+                      SSAForceConflicts always holds: objects are applied client-side, where the
+                      chart's value wins over other field managers and there are no conflicts.
+                    type: boolean
+                  takeOwnership:
+                    description: |-
+                      TakeOwnership adopts objects that already exist, until the first
+                      successful deploy.
+                    type: boolean
+                  test:
+                    description: Test runs the chart's tests, once per revision.
+                    properties:
+                      enabled:
+                        description: Enabled runs them once per revision; Ready waits
+                          for them.
+                        type: boolean
+                      ignoreFailures:
+                        description: IgnoreFailures only reports a failure, instead
+                          of remediating it.
+                        type: boolean
+                    type: object
+                  uninstall:
+                    description: Uninstall tunes how the Helm release is removed.
+                    properties:
+                      abandonAfter:
+                        description: |-
+                          AbandonAfter lets a deleted Release go, leaving what is on the target,
+                          when it still cannot be uninstalled this long after its deletion. Unset:
+                          never.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                      keepHistory:
+                        description: |-
+                          KeepHistory keeps the Helm revisions on deletion, installed: false and
+                          remediation.
+                        type: boolean
+                    type: object
+                  values:
+                    description: Values for the chart. They win over valuesFrom and
+                      lose to set.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: ValuesFrom are values documents, merged in order.
+                    items:
+                      description: A Source is one key of a Secret or ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef selects a key of a Secret. It
+                            wins over configMapKeyRef.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set secretKeyRef or configMapKeyRef
+                        rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                    type: array
+                  wait:
+                    description: Wait until the release's objects are ready, or on
+                      uninstall gone.
+                    type: boolean
+                  waitForJobs:
+                    description: WaitForJobs is wait, and also waits until the chart's
+                      Jobs have completed.
+                    type: boolean
+                  waitTimeout:
+                    description: |-
+                      WaitTimeout bounds each wait: for objects, for a chart's hook or test, on
+                      rollback and on uninstall. Default: 5m.
+                    type: string
+                required:
+                - chart
+                - namespace
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  This field is planned to replace the DeletionPolicy field in a future
+                  release. Currently, both could be set independently and non-default
+                  values would be honored if the feature flag is enabled. If both are
+                  custom, the DeletionPolicy field will be ignored.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                  policy:
+                    description: Policies for referencing.
+                    properties:
+                      resolution:
+                        default: Required
+                        description: |-
+                          Resolution specifies whether resolution of this reference is required.
+                          The default is 'Required', which means the reconcile will fail if the
+                          reference cannot be resolved. 'Optional' means this reference will be
+                          a no-op if it cannot be resolved.
+                        enum:
+                        - Required
+                        - Optional
+                        type: string
+                      resolve:
+                        description: |-
+                          Resolve specifies when this reference should be resolved. The default
+                          is 'IfNotPresent', which will attempt to resolve the reference only when
+                          the corresponding field is not present. Use 'Always' to resolve the
+                          reference on every reconcile.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        type: string
+                    type: object
+                required:
+                - name
+                type: object
+              rollbackLimit:
+                description: |-
+                  RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
+                  backoff: 1s, keepLastFailure: true}, where remediation is unset.
+                format: int32
+                type: integer
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                  namespace:
+                    description: Namespace of the secret.
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: Status is the observed state.
+            properties:
+              atProvider:
+                description: AtProvider is the state of the Helm release.
+                properties:
+                  adoptionHeldAt:
+                    description: |-
+                      AdoptionHeldAt is the generation at which adoption was refused. A later
+                      generation goes ahead.
+                    format: int64
+                    type: integer
+                  appVersion:
+                    description: AppVersion of the chart in the last revision.
+                    type: string
+                  apply:
+                    description: Apply is the progress of the latest apply, for a
+                      Release with hooks.
+                    properties:
+                      afterHelm:
+                        description: AfterHelm is true when only the hooks after Helm
+                          are left to run.
+                        type: boolean
+                      attempt:
+                        description: Attempt counts the runs of this apply, from 1.
+                        type: integer
+                      base:
+                        description: Base is the UID of the last Helm record when
+                          the attempt began.
+                        type: string
+                      error:
+                        description: Error of the hook that failed last, kept until
+                          an attempt succeeds.
+                        type: string
+                      finishedAt:
+                        description: FinishedAt is when the attempt ended.
+                        format: date-time
+                        type: string
+                      inputs:
+                        description: Inputs identifies what started the apply.
+                        type: string
+                      operation:
+                        description: Operation that the hooks are told of.
+                        enum:
+                        - Install
+                        - Upgrade
+                        - None
+                        - Uninstall
+                        - Absent
+                        type: string
+                      phase:
+                        description: 'Phase of the attempt: Running, Failed (a hook
+                          did) or Succeeded.'
+                        type: string
+                      startedAt:
+                        description: StartedAt is when the apply began.
+                        format: date-time
+                        type: string
+                    required:
+                    - attempt
+                    - inputs
+                    - operation
+                    - phase
+                    - startedAt
+                    type: object
+                  attempts:
+                    description: Attempts are the failures of the current inputs.
+                    properties:
+                      content:
+                        description: Content identifies the content of the chart that
+                          failed.
+                        type: string
+                      count:
+                        description: Count of failed attempts.
+                        format: int32
+                        type: integer
+                      inputs:
+                        description: Inputs identifies the inputs that failed.
+                        type: string
+                      lastAt:
+                        description: LastAt is when the latest failure was seen.
+                        format: date-time
+                        type: string
+                      lastError:
+                        description: LastError is the cause of the latest failure.
+                        type: string
+                      nextAt:
+                        description: NextAt is when the next attempt starts. Unset
+                          when none is left.
+                        format: date-time
+                        type: string
+                      record:
+                        description: Record is the UID of the Helm record that was
+                          counted last.
+                        type: string
+                    required:
+                    - count
+                    type: object
+                  digest:
+                    description: Digest of the chart in the last revision, where its
+                      source has one.
+                    type: string
+                  drift:
+                    description: Drift lists the objects that differ from the manifest;
+                      at most 50.
+                    items:
+                      description: A Drift is a live object that differs from the
+                        manifest.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        missing:
+                          description: Missing is true when the object is gone.
+                          type: boolean
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, if its kind has one.
+                          type: string
+                        paths:
+                          description: Paths that differ, as JSON pointers.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  history:
+                    description: History is the last 5 revisions, newest first.
+                    items:
+                      description: A Revision is one entry of Helm's history.
+                      properties:
+                        reason:
+                          description: Reason for which the revision was made.
+                          type: string
+                        record:
+                          description: Record is the UID of the Secret that holds
+                            the revision.
+                          type: string
+                        revision:
+                          description: Revision number.
+                          type: integer
+                        state:
+                          description: State as Helm names it.
+                          type: string
+                        time:
+                          description: Time at which the revision was made.
+                          format: date-time
+                          type: string
+                        version:
+                          description: Version of the chart.
+                          type: string
+                      required:
+                      - revision
+                      - state
+                      type: object
+                    type: array
+                  hooks:
+                    description: Hooks are those of the latest apply, in the order
+                      that they ran.
+                    items:
+                      description: A HookResult is one run of one hook.
+                      properties:
+                        event:
+                          description: Event at which it ran.
+                          type: string
+                        job:
+                          description: Job that ran it.
+                          type: string
+                        logs:
+                          description: Logs is a redacted tail, with showLogs.
+                          type: string
+                        name:
+                          description: Name of the hook.
+                          type: string
+                        result:
+                          description: Result is Running, Succeeded, Failed or TimedOut.
+                          type: string
+                      required:
+                      - event
+                      - name
+                      - result
+                      type: object
+                    type: array
+                  name:
+                    description: Name of the chart in the last revision.
+                    type: string
+                  objectCount:
+                    description: ObjectCount is the number of objects in the deployed
+                      revision.
+                    type: integer
+                  objects:
+                    description: Objects of the deployed revision; at most 200.
+                    items:
+                      description: An Object names an object on the target.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, if its kind has one.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  ownershipTaken:
+                    description: OwnershipTaken is true once a deploy with takeOwnership
+                      has succeeded.
+                    type: boolean
+                  plan:
+                    description: Plan is the change that needs approval.
+                    properties:
+                      action:
+                        description: Action is Install, Upgrade or Uninstall.
+                        enum:
+                        - Install
+                        - Upgrade
+                        - None
+                        - Uninstall
+                        - Absent
+                        type: string
+                      changes:
+                        description: Changes to objects; at most 100.
+                        items:
+                          description: A Change is what a plan does to one object.
+                          properties:
+                            action:
+                              description: Action is Add, Change or Remove.
+                              type: string
+                            apiVersion:
+                              description: APIVersion of the object.
+                              type: string
+                            kind:
+                              description: Kind of the object.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object, if its kind has
+                                one.
+                              type: string
+                            paths:
+                              description: Paths that change.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - action
+                          - apiVersion
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      fromVersion:
+                        description: FromVersion is the chart version now.
+                        type: string
+                      id:
+                        description: ID to put in the annotation helm.crossplane.io/approve.
+                        type: string
+                      omitted:
+                        description: Omitted is the number of changes and value paths
+                          that are not listed.
+                        type: integer
+                      summary:
+                        description: Summary counts the objects to add, change and
+                          remove.
+                        type: string
+                      toVersion:
+                        description: ToVersion is the chart version afterwards.
+                        type: string
+                      values:
+                        description: Values are the paths of the values that change;
+                          at most 50.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - action
+                    - id
+                    - summary
+                    type: object
+                  releaseDescription:
+                    description: ReleaseDescription is Helm's description of the last
+                      revision.
+                    type: string
+                  revision:
+                    description: Revision is the number of the last revision.
+                    type: integer
+                  state:
+                    description: 'State of the last revision, as Helm names it: deployed,
+                      failed and so on.'
+                    type: string
+                  target:
+                    description: Target is where the Helm release is. It is saved
+                      before the first write.
+                    properties:
+                      name:
+                        description: Name of the Helm release.
+                        type: string
+                      namespace:
+                        description: Namespace of the Helm release.
+                        type: string
+                      providerConfig:
+                        description: ProviderConfig that reaches the cluster.
+                        type: string
+                      providerConfigKind:
+                        description: ProviderConfigKind is ProviderConfig or ClusterProviderConfig.
+                        type: string
+                      serviceAccountName:
+                        description: ServiceAccountName that is impersonated.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    - providerConfig
+                    type: object
+                  version:
+                    description: Version of the chart in the last revision.
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: Failed is the number of retries spent on the current
+                  inputs.
+                format: int32
+                type: integer
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+              patchesSha:
+                description: PatchesSha is the SHA-256 of the patches in the last
+                  revision.
+                type: string
+              synced:
+                description: Synced is true when the last revision is deployed and
+                  matches the spec.
+                type: boolean
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .spec.forProvider.namespace
+      name: NAMESPACE
+      type: string
+    - jsonPath: .status.atProvider.name
+      name: CHART
+      type: string
+    - jsonPath: .status.atProvider.version
+      name: VERSION
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Synced')].status
+      name: SYNCED
+      type: string
+    - jsonPath: .status.conditions[?(@.type=='Ready')].status
+      name: READY
+      type: string
+    - jsonPath: .status.atProvider.state
+      name: STATE
+      type: string
+    - jsonPath: .status.atProvider.revision
+      name: REVISION
+      type: string
+    - jsonPath: .status.atProvider.releaseDescription
+      name: DESCRIPTION
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: AGE
+      type: date
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: A Release keeps one Helm release in the state that it describes.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec is the desired state.
+            properties:
+              connectionDetails:
+                description: ConnectionDetails are read from the target into the connection
+                  secret.
+                items:
+                  description: |-
+                    A ConnectionDetail copies one field of an object on the target into the
+                    connection secret.
+                  properties:
+                    apiVersion:
+                      description: APIVersion of the object.
+                      type: string
+                    fieldPath:
+                      description: |-
+                        FieldPath to read, such as spec.clusterIP or data.password. A Secret's data
+                        is decoded; maps and lists are written as JSON.
+                      type: string
+                    kind:
+                      description: Kind of the object.
+                      type: string
+                    name:
+                      description: Name of the object.
+                      type: string
+                    namespace:
+                      description: |-
+                        Namespace of the object. Default, and always for a namespaced Release: the
+                        release's namespace.
+                      type: string
+                    resourceVersion:
+                      description: ResourceVersion is part of an object reference.
+                        The current version is read.
+                      type: string
+                    skipPartOfReleaseCheck:
+                      description: |-
+                        SkipPartOfReleaseCheck allows an object that lacks this release's
+                        meta.helm.sh annotations.
+                      type: boolean
+                    toConnectionSecretKey:
+                      description: ToConnectionSecretKey is the key to write.
+                      type: string
+                    uid:
+                      description: UID is part of an object reference. The object
+                        is found by name alone.
+                      type: string
+                  type: object
+                type: array
+              deletionPolicy:
+                default: Delete
+                description: |-
+                  DeletionPolicy specifies what will happen to the underlying external
+                  when this managed resource is deleted - either "Delete" or "Orphan" the
+                  external resource.
+                  This field is planned to be deprecated in favor of the ManagementPolicies
+                  field in a future release. Currently, both could be set independently and
+                  non-default values would be honored if the feature flag is enabled.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                enum:
+                - Orphan
+                - Delete
+                type: string
+              forProvider:
+                description: ForProvider describes the Helm release.
+                properties:
+                  applyInterval:
+                    description: |-
+                      ApplyInterval starts an apply this often even when nothing changed, which
+                      runs the Prepare, PreApply and Cleanup hooks. Unset: never.
+                    maxLength: 32
+                    pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                    type: string
+                    x-kubernetes-validations:
+                    - message: set at least 1s
+                      rule: duration(self) >= duration('1s')
+                  approval:
+                    description: |-
+                      Approval set to Manual stops each install, upgrade and installed: false at
+                      status.atProvider.plan, until the annotation helm.crossplane.io/approve
+                      holds the plan's id. Default: Automatic.
+                    enum:
+                    - Automatic
+                    - Manual
+                    type: string
+                  caBundle:
+                    description: |-
+                      CABundle holds PEM certificates that are trusted for the chart's host,
+                      beside the system's.
+                    properties:
+                      configMapKeyRef:
+                        description: ConfigMapKeyRef selects a key of a ConfigMap.
+                        properties:
+                          key:
+                            description: |-
+                              Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                              for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                          optional:
+                            description: |-
+                              Optional skips the entry when the object or key is missing. A missing
+                              keyring is always an error.
+                            type: boolean
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      secretKeyRef:
+                        description: SecretKeyRef selects a key of a Secret. It wins
+                          over configMapKeyRef.
+                        properties:
+                          key:
+                            description: |-
+                              Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                              for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                            type: string
+                          name:
+                            description: Name of the object.
+                            type: string
+                          namespace:
+                            description: Namespace of the object.
+                            type: string
+                          optional:
+                            description: |-
+                              Optional skips the entry when the object or key is missing. A missing
+                              keyring is always an error.
+                            type: boolean
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set secretKeyRef or configMapKeyRef
+                      rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                  chart:
+                    description: Chart to deploy.
+                    properties:
+                      digest:
+                        description: |-
+                          Digest of the OCI manifest, or of the archive for other sources. It wins
+                          over a tag, and is verified.
+                        pattern: ^sha256:[a-f0-9]{64}$
+                        type: string
+                      name:
+                        description: Name of the chart in the repository. Ignored
+                          beside url.
+                        type: string
+                      pullSecretRef:
+                        description: |-
+                          PullSecretRef names a Secret with the keys username and password, or of
+                          type kubernetes.io/dockerconfigjson.
+                        properties:
+                          name:
+                            description: Name of the secret.
+                            type: string
+                          namespace:
+                            description: Namespace of the secret.
+                            type: string
+                        required:
+                        - name
+                        - namespace
+                        type: object
+                      refreshInterval:
+                        description: |-
+                          RefreshInterval is how often a range, a missing version, a tag or a URL is
+                          resolved again; at least 10s. Unset: never.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                        x-kubernetes-validations:
+                        - message: set at least 10s
+                          rule: duration(self) >= duration('10s')
+                      repository:
+                        description: |-
+                          Repository is the URL of a Helm repository, or an oci:// path that holds
+                          the chart.
+                        type: string
+                      url:
+                        description: |-
+                          URL of a chart archive, or oci://host/path with an optional tag or digest.
+                          It wins over repository.
+                        type: string
+                      verify:
+                        description: Verify refuses a chart that lacks a valid Helm
+                          provenance signature.
+                        properties:
+                          keyring:
+                            description: Keyring holds the public keys, armored or
+                              binary.
+                            properties:
+                              configMapKeyRef:
+                                description: ConfigMapKeyRef selects a key of a ConfigMap.
+                                properties:
+                                  key:
+                                    description: |-
+                                      Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                      for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                    type: string
+                                  name:
+                                    description: Name of the object.
+                                    type: string
+                                  namespace:
+                                    description: Namespace of the object.
+                                    type: string
+                                  optional:
+                                    description: |-
+                                      Optional skips the entry when the object or key is missing. A missing
+                                      keyring is always an error.
+                                    type: boolean
+                                required:
+                                - name
+                                - namespace
+                                type: object
+                              secretKeyRef:
+                                description: SecretKeyRef selects a key of a Secret.
+                                  It wins over configMapKeyRef.
+                                properties:
+                                  key:
+                                    description: |-
+                                      Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                      for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                    type: string
+                                  name:
+                                    description: Name of the object.
+                                    type: string
+                                  namespace:
+                                    description: Namespace of the object.
+                                    type: string
+                                  optional:
+                                    description: |-
+                                      Optional skips the entry when the object or key is missing. A missing
+                                      keyring is always an error.
+                                    type: boolean
+                                required:
+                                - name
+                                - namespace
+                                type: object
+                            type: object
+                            x-kubernetes-validations:
+                            - message: set secretKeyRef or configMapKeyRef
+                              rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                        required:
+                        - keyring
+                        type: object
+                      version:
+                        description: |-
+                          Version is an exact version or a range. With a range or none, the newest
+                          match is installed and then kept. Ignored beside an archive URL, a tag or a
+                          digest.
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'a repository holds many charts: set name too'
+                      rule: '!has(self.repository) || size(self.repository) == 0 ||
+                        has(self.name) || has(self.url)'
+                  crdPolicy:
+                    description: |-
+                      CRDPolicy says what to do with the chart's crds folder on install and
+                      upgrade. Create, the default, adds missing CRDs; CreateReplace also updates
+                      existing ones. None is ever deleted.
+                    enum:
+                    - Create
+                    - CreateReplace
+                    type: string
+                  dependsOn:
+                    description: |-
+                      DependsOn names Releases of the same kind and namespace that must be Ready
+                      before this one is installed or upgraded, and are uninstalled after it.
+                    items:
+                      description: A Dependency names another Release of the same
+                        kind and namespace.
+                      properties:
+                        name:
+                          description: Name of the Release.
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  driftDetection:
+                    description: DriftDetection compares live objects with the deployed
+                      manifest on each poll.
+                    properties:
+                      ignore:
+                        description: Ignore lists fields that may differ.
+                        items:
+                          description: A DriftIgnore lists fields that may differ.
+                          properties:
+                            paths:
+                              description: Paths as JSON pointers, such as /spec/replicas.
+                              items:
+                                pattern: ^(/.*)?$
+                                type: string
+                              minItems: 1
+                              type: array
+                            target:
+                              description: 'Target limits the rule to some objects.
+                                Unset: all.'
+                              properties:
+                                group:
+                                  description: Group of the object's API.
+                                  type: string
+                                kind:
+                                  description: Kind of the object.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                              type: object
+                          required:
+                          - paths
+                          type: object
+                        type: array
+                      mode:
+                        description: |-
+                          Mode Warn reports drift; Correct also repairs it, with no revision and no
+                          hooks. Default: Disabled.
+                        enum:
+                        - Disabled
+                        - Warn
+                        - Correct
+                        type: string
+                    type: object
+                  healthCheck:
+                    description: HealthCheck keeps Ready tied to the objects' health
+                      after the deploy.
+                    type: boolean
+                  hooks:
+                    description: |-
+                      Hooks are Jobs that run on the target around each apply. They must be
+                      idempotent, as each runs at least once.
+                    items:
+                      description: A Hook is a Job that runs in the release's namespace
+                        on the target.
+                      properties:
+                        args:
+                          description: Args for the command.
+                          items:
+                            type: string
+                          type: array
+                        command:
+                          description: Command replaces the image's entrypoint.
+                          items:
+                            type: string
+                          type: array
+                        env:
+                          description: Env as in a Pod. References are read on the
+                            target.
+                          items:
+                            description: EnvVar represents an environment variable
+                              present in a Container.
+                            properties:
+                              name:
+                                description: |-
+                                  Name of the environment variable.
+                                  May consist of any printable ASCII characters except '='.
+                                type: string
+                              value:
+                                description: |-
+                                  Variable references $(VAR_NAME) are expanded
+                                  using the previously defined environment variables in the container and
+                                  any service environment variables. If a variable cannot be resolved,
+                                  the reference in the input string will be unchanged. Double $$ are reduced
+                                  to a single $, which allows for escaping the $(VAR_NAME) syntax: i.e.
+                                  "$$(VAR_NAME)" will produce the string literal "$(VAR_NAME)".
+                                  Escaped references will never be expanded, regardless of whether the variable
+                                  exists or not.
+                                  Defaults to "".
+                                type: string
+                              valueFrom:
+                                description: Source for the environment variable's
+                                  value. Cannot be used if value is not empty.
+                                properties:
+                                  configMapKeyRef:
+                                    description: Selects a key of a ConfigMap.
+                                    properties:
+                                      key:
+                                        description: |-
+                                          The key to select from the ConfigMap's Data field.
+                                          Keys in the BinaryData field are not currently propagated to container env vars.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the ConfigMap
+                                          or its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  fieldRef:
+                                    description: |-
+                                      Selects a field of the pod: supports metadata.name, metadata.namespace, `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`,
+                                      spec.nodeName, spec.serviceAccountName, status.hostIP, status.podIP, status.podIPs.
+                                    properties:
+                                      apiVersion:
+                                        description: Version of the schema the FieldPath
+                                          is written in terms of, defaults to "v1".
+                                        type: string
+                                      fieldPath:
+                                        description: Path of the field to select in
+                                          the specified API version.
+                                        type: string
+                                    required:
+                                    - fieldPath
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  fileKeyRef:
+                                    description: |-
+                                      FileKeyRef selects a key of the env file.
+                                      Requires the EnvFiles feature gate to be enabled.
+                                    properties:
+                                      key:
+                                        description: |-
+                                          The key within the env file. An invalid key will prevent the pod from starting.
+                                          The keys defined within a source may consist of any printable ASCII characters except '='.
+                                          During Alpha stage of the EnvFiles feature gate, the key size is limited to 128 characters.
+                                        type: string
+                                      optional:
+                                        default: false
+                                        description: |-
+                                          Specify whether the file or its key must be defined. If the file or key
+                                          does not exist, then the env var is not published.
+                                          If optional is set to true and the specified key does not exist,
+                                          the environment variable will not be set in the Pod's containers.
+
+                                          If optional is set to false and the specified key does not exist,
+                                          an error will be returned during Pod creation.
+                                        type: boolean
+                                      path:
+                                        description: |-
+                                          The path within the volume from which to select the file.
+                                          Must be relative and may not contain the '..' path or start with '..'.
+                                        type: string
+                                      volumeName:
+                                        description: The name of the volume mount
+                                          containing the env file.
+                                        type: string
+                                    required:
+                                    - key
+                                    - path
+                                    - volumeName
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  resourceFieldRef:
+                                    description: |-
+                                      Selects a resource of the container: only resources limits and requests
+                                      (limits.cpu, limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and requests.ephemeral-storage) are currently supported.
+                                    properties:
+                                      containerName:
+                                        description: 'Container name: required for
+                                          volumes, optional for env vars'
+                                        type: string
+                                      divisor:
+                                        anyOf:
+                                        - type: integer
+                                        - type: string
+                                        description: Specifies the output format of
+                                          the exposed resources, defaults to "1"
+                                        pattern: ^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$
+                                        x-kubernetes-int-or-string: true
+                                      resource:
+                                        description: 'Required: resource to select'
+                                        type: string
+                                    required:
+                                    - resource
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                  secretKeyRef:
+                                    description: Selects a key of a secret in the
+                                      pod's namespace
+                                    properties:
+                                      key:
+                                        description: The key of the secret to select
+                                          from.  Must be a valid secret key.
+                                        type: string
+                                      name:
+                                        default: ""
+                                        description: |-
+                                          Name of the referent.
+                                          This field is effectively required, but due to backwards compatibility is
+                                          allowed to be empty. Instances of this type with an empty value here are
+                                          almost certainly wrong.
+                                          More info: https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
+                                        type: string
+                                      optional:
+                                        description: Specify whether the Secret or
+                                          its key must be defined
+                                        type: boolean
+                                    required:
+                                    - key
+                                    type: object
+                                    x-kubernetes-map-type: atomic
+                                type: object
+                            required:
+                            - name
+                            type: object
+                          type: array
+                        events:
+                          description: Events at which it runs.
+                          items:
+                            description: HookEvent is a point in an apply at which
+                              hooks run.
+                            enum:
+                            - Prepare
+                            - PreApply
+                            - PreSync
+                            - PreUninstall
+                            - PostUninstall
+                            - PostSync
+                            - Cleanup
+                            type: string
+                          minItems: 1
+                          type: array
+                        image:
+                          description: Image to run.
+                          minLength: 1
+                          type: string
+                        name:
+                          description: Name of the hook.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        operations:
+                          description: 'Operations for which it runs. Default: all
+                            but Absent.'
+                          items:
+                            description: Operation is what an apply does to the Helm
+                              release.
+                            enum:
+                            - Install
+                            - Upgrade
+                            - None
+                            - Uninstall
+                            - Absent
+                            type: string
+                          type: array
+                        podTemplate:
+                          description: PodTemplate is merged over the generated one,
+                            as a strategic merge patch.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        serviceAccountName:
+                          description: ServiceAccountName of the Pod.
+                          type: string
+                        showLogs:
+                          description: ShowLogs puts a redacted tail of the Pod's
+                            log in status and an event.
+                          type: boolean
+                        timeout:
+                          description: 'Timeout of the Job. Default: 5m.'
+                          maxLength: 32
+                          pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                          type: string
+                      required:
+                      - events
+                      - image
+                      - name
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  insecureSkipTLSVerify:
+                    description: InsecureSkipTLSVerify accepts any certificate from
+                      the chart's host.
+                    type: boolean
+                  installed:
+                    description: |-
+                      Installed set to false keeps the Helm release absent while this Release
+                      exists. Default: true.
+                    type: boolean
+                  maxHistory:
+                    default: 20
+                    description: MaxHistory is how many revisions to keep; 0 keeps
+                      all.
+                    type: integer
+                  namespace:
+                    description: Namespace of the Helm release on the target.
+                    type: string
+                  namespaceMetadata:
+                    description: |-
+                      NamespaceMetadata is put on the release's namespace, unless
+                      skipCreateNamespace is set. Changing it makes no revision.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        description: Annotations to set.
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        description: Labels to set.
+                        type: object
+                    type: object
+                  onMove:
+                    description: |-
+                      OnMove says what happens to the old Helm release when the release's name,
+                      namespace or ProviderConfig changes. Block, the default, leaves it running
+                      and installs nothing; Uninstall removes it first; Orphan leaves it.
+                    enum:
+                    - Block
+                    - Uninstall
+                    - Orphan
+                    type: string
+                  patchesFrom:
+                    description: |-
+                      PatchesFrom are documents that hold a list of kustomize patches under the
+                      key patches. They are applied to what the chart renders.
+                    items:
+                      description: A Source is one key of a Secret or ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef selects a key of a Secret. It
+                            wins over configMapKeyRef.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set secretKeyRef or configMapKeyRef
+                        rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                    type: array
+                  plainHTTP:
+                    description: PlainHTTP talks to an OCI registry without TLS.
+                    type: boolean
+                  remediation:
+                    description: Remediation says what follows a failed revision or
+                      test.
+                    properties:
+                      backoff:
+                        description: |-
+                          Backoff is the pause before the first retry. It doubles, up to 30m.
+                          Default: 30s.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                      keepLastFailure:
+                        description: KeepLastFailure leaves the last attempt in place,
+                          for Rollback.
+                        type: boolean
+                      retries:
+                        description: |-
+                          Retries is the number of attempts after the first. Unset: unlimited for
+                          Retry, 0 for Rollback.
+                        format: int32
+                        minimum: 0
+                        type: integer
+                      strategy:
+                        description: |-
+                          Strategy Retry, the default, tries again in place. Rollback first returns
+                          to the last deployed revision, or uninstalls a first install.
+                        enum:
+                        - Retry
+                        - Rollback
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: 'keepLastFailure needs strategy: Rollback; Retry always
+                        leaves a failure in place'
+                      rule: '!has(self.keepLastFailure) || !self.keepLastFailure ||
+                        (has(self.strategy) && self.strategy == ''Rollback'')'
+                  serviceAccountName:
+                    description: |-
+                      ServiceAccountName is impersonated for everything done on the target. The
+                      account lives in the release's namespace; for a namespaced Release, in the
+                      namespace that has the Release's own name.
+                    maxLength: 253
+                    pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  set:
+                    description: Set are single values, applied in order after all
+                      others.
+                    items:
+                      description: SetValue is one value set by its path.
+                      properties:
+                        name:
+                          description: 'Name is the value''s path, as in helm --set:
+                            a.b[0].c.'
+                          type: string
+                        type:
+                          description: |-
+                            Type says how the value is read: Auto, the default, as by --set; String as
+                            by --set-string; Literal byte for byte; JSON as by --set-json.
+                          enum:
+                          - Auto
+                          - String
+                          - Literal
+                          - JSON
+                          type: string
+                        value:
+                          description: Value to set. valueFrom wins over it.
+                          type: string
+                        valueFrom:
+                          description: ValueFrom reads the value from a Secret or
+                            ConfigMap.
+                          properties:
+                            configMapKeyRef:
+                              description: ConfigMapKeyRef selects a key of a ConfigMap.
+                              properties:
+                                key:
+                                  description: |-
+                                    Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                    for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                                optional:
+                                  description: |-
+                                    Optional skips the entry when the object or key is missing. A missing
+                                    keyring is always an error.
+                                  type: boolean
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                            secretKeyRef:
+                              description: SecretKeyRef selects a key of a Secret.
+                                It wins over configMapKeyRef.
+                              properties:
+                                key:
+                                  description: |-
+                                    Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                    for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                                  type: string
+                                name:
+                                  description: Name of the object.
+                                  type: string
+                                namespace:
+                                  description: Namespace of the object.
+                                  type: string
+                                optional:
+                                  description: |-
+                                    Optional skips the entry when the object or key is missing. A missing
+                                    keyring is always an error.
+                                  type: boolean
+                              required:
+                              - name
+                              - namespace
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: set secretKeyRef or configMapKeyRef
+                            rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                      required:
+                      - name
+                      type: object
+                    type: array
+                  skipCRDs:
+                    description: SkipCRDs leaves out the chart's crds folder. It wins
+                      over crdPolicy.
+                    type: boolean
+                  skipCreateNamespace:
+                    description: SkipCreateNamespace leaves it to others to create
+                      the namespace.
+                    type: boolean
+                  skipHooks:
+                    description: |-
+                      SkipHooks leaves out the chart's own hooks. It is also honoured once
+                      deletion has begun.
+                    type: boolean
+                  skipSchemaValidation:
+                    description: SkipSchemaValidation does not check values against
+                      the chart's schema.
+                    type: boolean
+                  ssaForceConflicts:
+                    description: |-
+                      SSAForceConflicts always holds: objects are applied client-side, where the
+                      chart's value wins over other field managers and there are no conflicts.
+                    type: boolean
+                  takeOwnership:
+                    description: |-
+                      TakeOwnership adopts objects that already exist, until the first
+                      successful deploy.
+                    type: boolean
+                  test:
+                    description: Test runs the chart's tests, once per revision.
+                    properties:
+                      enabled:
+                        description: Enabled runs them once per revision; Ready waits
+                          for them.
+                        type: boolean
+                      ignoreFailures:
+                        description: IgnoreFailures only reports a failure, instead
+                          of remediating it.
+                        type: boolean
+                    type: object
+                  uninstall:
+                    description: Uninstall tunes how the Helm release is removed.
+                    properties:
+                      abandonAfter:
+                        description: |-
+                          AbandonAfter lets a deleted Release go, leaving what is on the target,
+                          when it still cannot be uninstalled this long after its deletion. Unset:
+                          never.
+                        maxLength: 32
+                        pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
+                        type: string
+                      keepHistory:
+                        description: |-
+                          KeepHistory keeps the Helm revisions on deletion, installed: false and
+                          remediation.
+                        type: boolean
+                    type: object
+                  values:
+                    description: Values for the chart. They win over valuesFrom and
+                      lose to set.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFrom:
+                    description: ValuesFrom are values documents, merged in order.
+                    items:
+                      description: A Source is one key of a Secret or ConfigMap.
+                      properties:
+                        configMapKeyRef:
+                          description: ConfigMapKeyRef selects a key of a ConfigMap.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                        secretKeyRef:
+                          description: SecretKeyRef selects a key of a Secret. It
+                            wins over configMapKeyRef.
+                          properties:
+                            key:
+                              description: |-
+                                Key to read. Default: values.yaml for valuesFrom, value for set, patch.yaml
+                                for patchesFrom, ca.crt for caBundle, keyring.gpg for a keyring.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object.
+                              type: string
+                            optional:
+                              description: |-
+                                Optional skips the entry when the object or key is missing. A missing
+                                keyring is always an error.
+                              type: boolean
+                          required:
+                          - name
+                          - namespace
+                          type: object
+                      type: object
+                      x-kubernetes-validations:
+                      - message: set secretKeyRef or configMapKeyRef
+                        rule: has(self.secretKeyRef) || has(self.configMapKeyRef)
+                    type: array
+                  wait:
+                    description: Wait until the release's objects are ready, or on
+                      uninstall gone.
+                    type: boolean
+                  waitForJobs:
+                    description: WaitForJobs is wait, and also waits until the chart's
+                      Jobs have completed.
+                    type: boolean
+                  waitTimeout:
+                    description: |-
+                      WaitTimeout bounds each wait: for objects, for a chart's hook or test, on
+                      rollback and on uninstall. Default: 5m.
+                    type: string
+                required:
+                - chart
+                - namespace
+                type: object
+              managementPolicies:
+                default:
+                - '*'
+                description: |-
+                  THIS IS A BETA FIELD. It is on by default but can be opted out
+                  through a Crossplane feature flag.
+                  ManagementPolicies specify the array of actions Crossplane is allowed to
+                  take on the managed and external resources.
+                  This field is planned to replace the DeletionPolicy field in a future
+                  release. Currently, both could be set independently and non-default
+                  values would be honored if the feature flag is enabled. If both are
+                  custom, the DeletionPolicy field will be ignored.
+                  See the design doc for more information: https://github.com/crossplane/crossplane/blob/499895a25d1a1a0ba1604944ef98ac7a1a71f197/design/design-doc-observe-only-resources.md?plain=1#L223
+                  and this one: https://github.com/crossplane/crossplane/blob/444267e84783136daa93568b364a5f01228cacbe/design/one-pager-ignore-changes.md
+                items:
+                  description: |-
+                    A ManagementAction represents an action that the Crossplane controllers
+                    can take on an external resource.
+                  enum:
+                  - Observe
+                  - Create
+                  - Update
+                  - Delete
+                  - LateInitialize
+                  - '*'
+                  type: string
+                type: array
+              providerConfigRef:
+                default:
+                  name: default
+                description: |-
+                  ProviderConfigReference specifies how the provider that will be used to
+                  create, observe, update, and delete this managed resource should be
+                  configured.
+                properties:
+                  name:
+                    description: Name of the referenced object.
+                    type: string
+                  policy:
+                    description: Policies for referencing.
+                    properties:
+                      resolution:
+                        default: Required
+                        description: |-
+                          Resolution specifies whether resolution of this reference is required.
+                          The default is 'Required', which means the reconcile will fail if the
+                          reference cannot be resolved. 'Optional' means this reference will be
+                          a no-op if it cannot be resolved.
+                        enum:
+                        - Required
+                        - Optional
+                        type: string
+                      resolve:
+                        description: |-
+                          Resolve specifies when this reference should be resolved. The default
+                          is 'IfNotPresent', which will attempt to resolve the reference only when
+                          the corresponding field is not present. Use 'Always' to resolve the
+                          reference on every reconcile.
+                        enum:
+                        - Always
+                        - IfNotPresent
+                        type: string
+                    type: object
+                required:
+                - name
+                type: object
+              rollbackLimit:
+                description: |-
+                  RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
+                  backoff: 1s, keepLastFailure: true}, where remediation is unset.
+                format: int32
+                type: integer
+              writeConnectionSecretToRef:
+                description: |-
+                  WriteConnectionSecretToReference specifies the namespace and name of a
+                  Secret to which any connection details for this managed resource should
+                  be written. Connection details frequently include the endpoint, username,
+                  and password required to connect to the managed resource.
+                properties:
+                  name:
+                    description: Name of the secret.
+                    type: string
+                  namespace:
+                    description: Namespace of the secret.
+                    type: string
+                required:
+                - name
+                - namespace
+                type: object
+            required:
+            - forProvider
+            type: object
+          status:
+            description: Status is the observed state.
+            properties:
+              atProvider:
+                description: AtProvider is the state of the Helm release.
+                properties:
+                  adoptionHeldAt:
+                    description: |-
+                      AdoptionHeldAt is the generation at which adoption was refused. A later
+                      generation goes ahead.
+                    format: int64
+                    type: integer
+                  appVersion:
+                    description: AppVersion of the chart in the last revision.
+                    type: string
+                  apply:
+                    description: Apply is the progress of the latest apply, for a
+                      Release with hooks.
+                    properties:
+                      afterHelm:
+                        description: AfterHelm is true when only the hooks after Helm
+                          are left to run.
+                        type: boolean
+                      attempt:
+                        description: Attempt counts the runs of this apply, from 1.
+                        type: integer
+                      base:
+                        description: Base is the UID of the last Helm record when
+                          the attempt began.
+                        type: string
+                      error:
+                        description: Error of the hook that failed last, kept until
+                          an attempt succeeds.
+                        type: string
+                      finishedAt:
+                        description: FinishedAt is when the attempt ended.
+                        format: date-time
+                        type: string
+                      inputs:
+                        description: Inputs identifies what started the apply.
+                        type: string
+                      operation:
+                        description: Operation that the hooks are told of.
+                        enum:
+                        - Install
+                        - Upgrade
+                        - None
+                        - Uninstall
+                        - Absent
+                        type: string
+                      phase:
+                        description: 'Phase of the attempt: Running, Failed (a hook
+                          did) or Succeeded.'
+                        type: string
+                      startedAt:
+                        description: StartedAt is when the apply began.
+                        format: date-time
+                        type: string
+                    required:
+                    - attempt
+                    - inputs
+                    - operation
+                    - phase
+                    - startedAt
+                    type: object
+                  attempts:
+                    description: Attempts are the failures of the current inputs.
+                    properties:
+                      content:
+                        description: Content identifies the content of the chart that
+                          failed.
+                        type: string
+                      count:
+                        description: Count of failed attempts.
+                        format: int32
+                        type: integer
+                      inputs:
+                        description: Inputs identifies the inputs that failed.
+                        type: string
+                      lastAt:
+                        description: LastAt is when the latest failure was seen.
+                        format: date-time
+                        type: string
+                      lastError:
+                        description: LastError is the cause of the latest failure.
+                        type: string
+                      nextAt:
+                        description: NextAt is when the next attempt starts. Unset
+                          when none is left.
+                        format: date-time
+                        type: string
+                      record:
+                        description: Record is the UID of the Helm record that was
+                          counted last.
+                        type: string
+                    required:
+                    - count
+                    type: object
+                  digest:
+                    description: Digest of the chart in the last revision, where its
+                      source has one.
+                    type: string
+                  drift:
+                    description: Drift lists the objects that differ from the manifest;
+                      at most 50.
+                    items:
+                      description: A Drift is a live object that differs from the
+                        manifest.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        missing:
+                          description: Missing is true when the object is gone.
+                          type: boolean
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, if its kind has one.
+                          type: string
+                        paths:
+                          description: Paths that differ, as JSON pointers.
+                          items:
+                            type: string
+                          type: array
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  history:
+                    description: History is the last 5 revisions, newest first.
+                    items:
+                      description: A Revision is one entry of Helm's history.
+                      properties:
+                        reason:
+                          description: Reason for which the revision was made.
+                          type: string
+                        record:
+                          description: Record is the UID of the Secret that holds
+                            the revision.
+                          type: string
+                        revision:
+                          description: Revision number.
+                          type: integer
+                        state:
+                          description: State as Helm names it.
+                          type: string
+                        time:
+                          description: Time at which the revision was made.
+                          format: date-time
+                          type: string
+                        version:
+                          description: Version of the chart.
+                          type: string
+                      required:
+                      - revision
+                      - state
+                      type: object
+                    type: array
+                  hooks:
+                    description: Hooks are those of the latest apply, in the order
+                      that they ran.
+                    items:
+                      description: A HookResult is one run of one hook.
+                      properties:
+                        event:
+                          description: Event at which it ran.
+                          type: string
+                        job:
+                          description: Job that ran it.
+                          type: string
+                        logs:
+                          description: Logs is a redacted tail, with showLogs.
+                          type: string
+                        name:
+                          description: Name of the hook.
+                          type: string
+                        result:
+                          description: Result is Running, Succeeded, Failed or TimedOut.
+                          type: string
+                      required:
+                      - event
+                      - name
+                      - result
+                      type: object
+                    type: array
+                  name:
+                    description: Name of the chart in the last revision.
+                    type: string
+                  objectCount:
+                    description: ObjectCount is the number of objects in the deployed
+                      revision.
+                    type: integer
+                  objects:
+                    description: Objects of the deployed revision; at most 200.
+                    items:
+                      description: An Object names an object on the target.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, if its kind has one.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  ownershipTaken:
+                    description: OwnershipTaken is true once a deploy with takeOwnership
+                      has succeeded.
+                    type: boolean
+                  plan:
+                    description: Plan is the change that needs approval.
+                    properties:
+                      action:
+                        description: Action is Install, Upgrade or Uninstall.
+                        enum:
+                        - Install
+                        - Upgrade
+                        - None
+                        - Uninstall
+                        - Absent
+                        type: string
+                      changes:
+                        description: Changes to objects; at most 100.
+                        items:
+                          description: A Change is what a plan does to one object.
+                          properties:
+                            action:
+                              description: Action is Add, Change or Remove.
+                              type: string
+                            apiVersion:
+                              description: APIVersion of the object.
+                              type: string
+                            kind:
+                              description: Kind of the object.
+                              type: string
+                            name:
+                              description: Name of the object.
+                              type: string
+                            namespace:
+                              description: Namespace of the object, if its kind has
+                                one.
+                              type: string
+                            paths:
+                              description: Paths that change.
+                              items:
+                                type: string
+                              type: array
+                          required:
+                          - action
+                          - apiVersion
+                          - kind
+                          - name
+                          type: object
+                        type: array
+                      fromVersion:
+                        description: FromVersion is the chart version now.
+                        type: string
+                      id:
+                        description: ID to put in the annotation helm.crossplane.io/approve.
+                        type: string
+                      omitted:
+                        description: Omitted is the number of changes and value paths
+                          that are not listed.
+                        type: integer
+                      summary:
+                        description: Summary counts the objects to add, change and
+                          remove.
+                        type: string
+                      toVersion:
+                        description: ToVersion is the chart version afterwards.
+                        type: string
+                      values:
+                        description: Values are the paths of the values that change;
+                          at most 50.
+                        items:
+                          type: string
+                        type: array
+                    required:
+                    - action
+                    - id
+                    - summary
+                    type: object
+                  releaseDescription:
+                    description: ReleaseDescription is Helm's description of the last
+                      revision.
+                    type: string
+                  revision:
+                    description: Revision is the number of the last revision.
+                    type: integer
+                  state:
+                    description: 'State of the last revision, as Helm names it: deployed,
+                      failed and so on.'
+                    type: string
+                  target:
+                    description: Target is where the Helm release is. It is saved
+                      before the first write.
+                    properties:
+                      name:
+                        description: Name of the Helm release.
+                        type: string
+                      namespace:
+                        description: Namespace of the Helm release.
+                        type: string
+                      providerConfig:
+                        description: ProviderConfig that reaches the cluster.
+                        type: string
+                      providerConfigKind:
+                        description: ProviderConfigKind is ProviderConfig or ClusterProviderConfig.
+                        type: string
+                      serviceAccountName:
+                        description: ServiceAccountName that is impersonated.
+                        type: string
+                    required:
+                    - name
+                    - namespace
+                    - providerConfig
+                    type: object
+                  version:
+                    description: Version of the chart in the last revision.
+                    type: string
+                type: object
+              conditions:
+                description: Conditions of the resource.
+                items:
+                  description: A Condition that may apply to a resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        LastTransitionTime is the last time this condition transitioned from one
+                        status to another.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        A Message containing details about this condition's last transition from
+                        one status to another, if any.
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        ObservedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: A Reason for this condition's last transition from
+                        one status to another.
+                      type: string
+                    status:
+                      description: Status of this condition; is it currently True,
+                        False, or Unknown?
+                      type: string
+                    type:
+                      description: |-
+                        Type of this condition. At most one of each condition type may apply to
+                        a resource at any point in time.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              failed:
+                description: Failed is the number of retries spent on the current
+                  inputs.
+                format: int32
+                type: integer
+              lastHandledReconcileAt:
+                description: |-
+                  LastHandledReconcileAt holds the value of the most recent
+                  reconcile-requested-at annotation token that the controller has
+                  processed. Users can compare this to the annotation to determine
+                  whether a reconcile request has been handled.
+                type: string
+              observedGeneration:
+                description: |-
+                  ObservedGeneration is the latest metadata.generation
+                  which resulted in either a ready state, or stalled due to error
+                  it can not recover from without human intervention.
+                format: int64
+                type: integer
+              patchesSha:
+                description: PatchesSha is the SHA-256 of the patches in the last
+                  revision.
+                type: string
+              synced:
+                description: Synced is true when the last revision is deployed and
+                  matches the spec.
+                type: boolean
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
