@@ -1,0 +1,190 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/pkg/errors"
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/providerhelm/provider-helm/cluster/local"
+)
+
+// A Cluster is an API server with its administrator's uncached clients.
+type Cluster struct {
+	*local.Cluster
+
+	// Client knows the built-in types; use unstructured objects for the rest.
+	Client    client.Client
+	Clientset *kubernetes.Clientset
+}
+
+// A Ref names an object. Namespace is ignored for a cluster-scoped kind.
+type Ref struct{ APIVersion, Kind, Namespace, Name string }
+
+// RefTo returns the name of an object.
+func RefTo(u *unstructured.Unstructured) Ref {
+	return Ref{APIVersion: u.GetAPIVersion(), Kind: u.GetKind(), Namespace: u.GetNamespace(), Name: u.GetName()}
+}
+
+func (r Ref) String() string { return r.Kind + " " + r.Namespace + "/" + r.Name }
+
+func (r Ref) object() *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	u.SetAPIVersion(r.APIVersion)
+	u.SetKind(r.Kind)
+	u.SetNamespace(r.Namespace)
+	u.SetName(r.Name)
+	return u
+}
+
+// NewCluster starts an API server that ends with the test. That takes some
+// seconds of CPU, so share one where you can.
+func NewCluster(t testing.TB, o local.Options) *Cluster {
+	t.Helper()
+	c, err := startCluster(o)
+	Must(t, err)
+	t.Cleanup(c.Stop)
+	return c
+}
+
+func startCluster(o local.Options) (*Cluster, error) {
+	cp, err := controlPlane()
+	if err != nil {
+		return nil, err
+	}
+	c := &Cluster{}
+	if c.Cluster, err = cp.NewCluster(context.Background(), o); err != nil {
+		return nil, err
+	}
+	if c.Client, err = client.New(c.Config(), client.Options{}); err != nil {
+		return nil, errors.Wrap(err, "cannot build a client")
+	}
+	c.Clientset, err = kubernetes.NewForConfig(c.Config())
+	return c, errors.Wrap(err, "cannot build a clientset")
+}
+
+// Apply creates or updates, by server-side apply, each object of a YAML stream.
+func (c *Cluster) Apply(t testing.TB, manifest string) {
+	t.Helper()
+	objs, err := local.Decode(dedent(manifest))
+	Must(t, err)
+	c.ApplyObjects(t, objs...)
+}
+
+// ApplyObjects is Apply for decoded objects. A field that the schema lacks is
+// an error.
+func (c *Cluster) ApplyObjects(t testing.TB, objs ...*unstructured.Unstructured) {
+	t.Helper()
+	for _, u := range objs {
+		err := c.Client.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(u.DeepCopy()), client.FieldOwner("test"), client.ForceOwnership)
+		Must(t, errors.Wrapf(err, "cannot apply %s", RefTo(u)))
+	}
+}
+
+// Get returns an object, or nil if it or its kind does not exist.
+func (c *Cluster) Get(t testing.TB, r Ref) *Object {
+	t.Helper()
+	u := r.object()
+	err := c.Client.Get(context.Background(), client.ObjectKeyFromObject(u), u)
+	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return nil
+	}
+	Must(t, err)
+	return &Object{*u}
+}
+
+// List returns the objects of r's kind in r's namespace, or in all if it has none.
+func (c *Cluster) List(t testing.TB, r Ref, opts ...client.ListOption) []*Object {
+	t.Helper()
+	l := &unstructured.UnstructuredList{}
+	l.SetAPIVersion(r.APIVersion)
+	l.SetKind(r.Kind + "List")
+	Must(t, c.Client.List(context.Background(), l, append(opts, client.InNamespace(r.Namespace))...))
+	objs := make([]*Object, len(l.Items))
+	for i := range l.Items {
+		objs[i] = &Object{l.Items[i]}
+	}
+	return objs
+}
+
+// Patch edits an object with a merge patch written in YAML: null removes a
+// field, and a list replaces a list.
+func (c *Cluster) Patch(t testing.TB, r Ref, patch string) {
+	t.Helper()
+	Must(t, c.Client.Patch(context.Background(), r.object(), mergePatch(t, patch), client.FieldValidation(metav1.FieldValidationStrict)))
+}
+
+// PatchStatus is Patch for the status subresource. The patch starts at `status:`.
+func (c *Cluster) PatchStatus(t testing.TB, r Ref, patch string) {
+	t.Helper()
+	Must(t, c.Client.Status().Patch(context.Background(), r.object(), mergePatch(t, patch)))
+}
+
+func mergePatch(t testing.TB, patch string) client.Patch {
+	t.Helper()
+	return client.RawPatch(types.MergePatchType, toJSON(t, patch))
+}
+
+func toJSON(t testing.TB, doc string) []byte {
+	t.Helper()
+	b, err := yaml.YAMLToJSONStrict(dedent(doc))
+	Must(t, errors.Wrapf(err, "cannot parse:\n%s\n", doc))
+	return b
+}
+
+// Delete asks for an object's deletion, and does not wait for it.
+func (c *Cluster) Delete(t testing.TB, r Ref, opts ...client.DeleteOption) {
+	t.Helper()
+	Must(t, c.Client.Delete(context.Background(), r.object(), opts...))
+}
+
+// Events returns the events about objects of r's kind and name, oldest first.
+func (c *Cluster) Events(t testing.TB, r Ref) []corev1.Event {
+	t.Helper()
+	l, err := c.Clientset.CoreV1().Events(r.Namespace).List(context.Background(), metav1.ListOptions{
+		FieldSelector: fmt.Sprintf("involvedObject.kind=%s,involvedObject.name=%s,involvedObject.namespace=%s", r.Kind, r.Name, r.Namespace),
+	})
+	Must(t, err)
+	slices.SortStableFunc(l.Items, func(a, b corev1.Event) int { return a.FirstTimestamp.Compare(b.FirstTimestamp.Time) })
+	return l.Items
+}
+
+// ServiceAccountKubeconfig returns a kubeconfig with the rights of a
+// ServiceAccount, which it creates if need be.
+func (c *Cluster) ServiceAccountKubeconfig(t testing.TB, namespace, name string) []byte {
+	t.Helper()
+	ctx, accounts := context.Background(), c.Clientset.CoreV1().ServiceAccounts(namespace)
+	_, err := accounts.Create(ctx, &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	Must(t, client.IgnoreAlreadyExists(err))
+	token, err := accounts.CreateToken(ctx, name, &authenticationv1.TokenRequest{}, metav1.CreateOptions{})
+	Must(t, err)
+	cfg := c.Config()
+	cfg.BearerToken = token.Status.Token
+	kubeconfig, err := local.Kubeconfig(cfg)
+	Must(t, err)
+	return kubeconfig
+}
+
+// purge removes an object at once, giving no controller the chance to act on
+// its deletion.
+func (c *Cluster) purge(t testing.TB, r Ref) {
+	t.Helper()
+	ctx := context.Background()
+	release := mergePatch(t, `metadata: {finalizers: null, annotations: {crossplane.io/paused: "true"}}`)
+	Must(t, client.IgnoreNotFound(c.Client.Patch(ctx, r.object(), release)))
+	Must(t, client.IgnoreNotFound(c.Client.Delete(ctx, r.object())))
+	// A pass that was under way may have put its finalizer back.
+	Must(t, client.IgnoreNotFound(c.Client.Patch(ctx, r.object(), release)))
+}
