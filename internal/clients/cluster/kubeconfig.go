@@ -13,18 +13,26 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
+	"github.com/providerhelm/provider-helm/internal/clients/cluster/identity"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
 
 // restConfig returns the configuration that the credentials describe.
 func (p *Pool) restConfig(c credentials) (*rest.Config, error) {
-	cfg, _, err := p.baseConfig(c)
+	cfg, clusterName, err := p.baseConfig(c)
+	if err != nil || c.identityType == "" {
+		return cfg, err
+	}
+	login, err := identity.New(identity.Config{Type: c.identityType, Credentials: c.identity, Cluster: clusterName, Exec: cfg.ExecProvider, Client: p.logins})
+	if err == nil && c.confined && login.Unsafe != "" {
+		err = unsafeError(login.Unsafe)
+	}
 	if err != nil {
-		return nil, err
+		return nil, errors.Wrapf(err, "cannot use the ProviderConfig's identity %s", c.identityType)
 	}
-	if c.identityType != "" {
-		return nil, errors.Errorf("identity type %s is not supported", c.identityType)
-	}
+	cfg.ExecProvider, cfg.AuthProvider = nil, nil
+	cfg.BearerToken, cfg.BearerTokenFile, cfg.Username, cfg.Password = "", "", "", ""
+	cfg.Wrap(login.Wrap)
 	return cfg, nil
 }
 
@@ -49,7 +57,7 @@ func (p *Pool) baseConfig(c credentials) (cfg *rest.Config, clusterName string, 
 // never quotes the content in an error.
 func parseKubeconfig(data []byte) (cfg *rest.Config, clusterName string, err error) {
 	// This bounds YAML aliases, and reports the line of a syntax error.
-	if _, err := values.NewBudget(0).Decode(values.Document{Field: "it", Data: data, Secret: true}); err != nil {
+	if _, err := values.NewBudget(0).Decode(values.Document{Field: "the file", Data: data, Secret: true}); err != nil {
 		return nil, "", err
 	}
 	file, err := clientcmd.Load(data)

@@ -50,8 +50,11 @@ func NewPool(own *rest.Config, p Policy) *Pool {
 		own:    own,
 		policy: p,
 		timing: defaultTiming,
-		// A redirect would carry the credentials in the request's body along.
-		logins:      &http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }},
+		logins: &http.Client{
+			Timeout: 20 * time.Second,
+			// A redirect would take along the credentials in the request's body.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
 		connections: map[key]*Connection{},
 	}
 }

@@ -1,0 +1,65 @@
+package identity
+
+import (
+	"cmp"
+	"context"
+	"encoding/base64"
+	"path"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws/arn"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+	"github.com/pkg/errors"
+)
+
+// eksTokenLifetime is how long EKS accepts a token, whatever it claims.
+const eksTokenLifetime = 15 * time.Minute
+
+// newAWS logs in to EKS with the SDK's default credentials, which cover IAM
+// roles for service accounts and Pod Identity.
+func newAWS(c Config) (Login, error) {
+	if c.Credentials != nil {
+		return Login{}, errors.New("only source InjectedIdentity is supported for this type")
+	}
+	name, region := c.Cluster, ""
+	if parsed, err := arn.Parse(name); err == nil {
+		name, region = path.Base(parsed.Resource), parsed.Region
+	}
+	if name == "" {
+		return Login{}, errors.New("it needs a kubeconfig whose cluster has the name or ARN of the EKS cluster")
+	}
+	return Login{fetch: func(ctx context.Context) (token, error) {
+		return eksToken(ctx, name, cmp.Or(region, "us-east-1"))
+	}}, nil
+}
+
+// eksToken signs a GetCallerIdentity request, which EKS sends to learn who we are.
+func eksToken(ctx context.Context, cluster, defaultRegion string) (token, error) {
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(defaultRegion))
+	if err != nil {
+		return token{}, errors.Wrap(err, "cannot load the AWS configuration")
+	}
+	creds, err := cfg.Credentials.Retrieve(ctx)
+	if refused := smithy.APIError(nil); errors.As(err, &refused) {
+		return token{}, errors.Errorf("AWS refused the provider's identity (%s)", refused.ErrorCode())
+	}
+	if err != nil {
+		return token{}, errors.Wrap(err, "cannot get AWS credentials")
+	}
+	expiry := time.Now().Add(eksTokenLifetime)
+	if creds.CanExpire && creds.Expires.Before(expiry) {
+		expiry = creds.Expires
+	}
+	client := sts.NewFromConfig(cfg, sts.WithAPIOptions(
+		smithyhttp.SetHeaderValue("X-K8s-Aws-Id", cluster),
+		smithyhttp.SetHeaderValue("X-Amz-Expires", "60"),
+	))
+	signed, err := sts.NewPresignClient(client).PresignGetCallerIdentity(ctx, &sts.GetCallerIdentityInput{})
+	if err != nil {
+		return token{}, errors.Wrap(err, "cannot sign an EKS token")
+	}
+	return token{value: "k8s-aws-v1." + base64.RawURLEncoding.EncodeToString([]byte(signed.URL)), expiry: expiry}, nil
+}
