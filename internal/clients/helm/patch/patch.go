@@ -93,8 +93,12 @@ func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, e
 	if p.Path != "" {
 		return nil, errors.Errorf(`cannot use %s: "path" is not allowed, because patches cannot read files or URLs: put the text under "patch"`, field)
 	}
+	body := strings.TrimSpace(p.Patch)
+	if body == "" {
+		return nil, errors.Errorf(`cannot use %s: "patch" is missing or empty`, field)
+	}
 	var parts []any
-	for _, text := range split(strings.TrimSpace(p.Patch)) {
+	for _, text := range split(body) {
 		part, err := b.Decode(values.Document{Field: field, Data: []byte(text), Secret: secret})
 		if err != nil {
 			return nil, err
@@ -111,9 +115,6 @@ func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, e
 			return nil, errors.Errorf("cannot use %s: the patch must be an object to merge or a list of JSON patch operations", field)
 		}
 		parts = append(parts, part)
-	}
-	if strings.TrimSpace(p.Patch) == "" {
-		return nil, errors.Errorf(`cannot use %s: "patch" is missing or empty`, field)
 	}
 	return parts, nil
 }

@@ -3,6 +3,7 @@ package values
 import (
 	"bytes"
 	"regexp"
+	"strings"
 
 	"github.com/pkg/errors"
 	yamlnode "go.yaml.in/yaml/v3"
@@ -132,12 +133,13 @@ var errorLine = regexp.MustCompile(`^(?:error converting YAML to JSON: )?yaml: (
 // syntaxError keeps only the line number of a Secret's error, because the
 // parser quotes anchors, keys and scalars.
 func (d Document) syntaxError(err error) error {
+	const advice = "look for tabs, non-breaking spaces, wrong indentation, and unquoted punctuation at the start of a line or value"
 	if !d.Secret {
-		return errors.Wrap(err, "invalid YAML")
+		return errors.Errorf("invalid YAML (%s): %s", strings.TrimPrefix(err.Error(), "error converting YAML to JSON: yaml: "), advice)
 	}
 	where := ""
 	if m := errorLine.FindStringSubmatch(err.Error()); m != nil {
 		where = " near " + m[1]
 	}
-	return errors.Errorf("invalid YAML%s: check the indentation (no tabs), and quote values that start with punctuation (details are withheld for a Secret)", where)
+	return errors.Errorf("invalid YAML%s (details are withheld for a Secret): %s", where, advice)
 }

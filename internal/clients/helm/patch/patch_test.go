@@ -1,0 +1,283 @@
+package patch
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+)
+
+const (
+	manifest = `---
+# Source: demo/templates/service.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: web
+---
+# Source: demo/templates/disabled.yaml
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  template:
+    spec:
+      containers:
+      - image: web:1
+        name: web
+      - image: proxy:1
+        name: proxy
+`
+	label = `patches:
+- target: {kind: Service}
+  patch: |-
+    - {op: add, path: /metadata/labels, value: {tier: first}}
+`
+	relabelAndMerge = `patches:
+- target: {labelSelector: tier=first}
+  patch: '[{"op": "replace", "path": "/metadata/labels/tier", "value": "second"}]'
+- patch: |
+    apiVersion: apps/v1
+    kind: Deployment
+    metadata: {name: web}
+    spec:
+      template:
+        spec:
+          containers:
+          - {name: web, image: "web:2"}
+`
+	patched = `apiVersion: v1
+kind: Service
+metadata:
+  labels:
+    tier: second
+  name: web
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: web
+spec:
+  template:
+    spec:
+      containers:
+      - image: web:2
+        name: web
+      - image: proxy:1
+        name: proxy
+`
+)
+
+func docs(secret bool, texts ...string) []values.Document {
+	out := make([]values.Document, len(texts))
+	for i, text := range texts {
+		out[i] = values.Document{Field: fmt.Sprintf("patchesFrom[%d]", i), Data: []byte(text), Secret: secret}
+	}
+	return out
+}
+
+func parse(t *testing.T, texts ...string) Set {
+	t.Helper()
+	s, secrets, warnings, err := Parse(docs(false, texts...))
+	if err != nil || len(secrets)+len(warnings) > 0 {
+		t.Fatalf("error %v, secrets %q, warnings %q", err, secrets, warnings)
+	}
+	return s
+}
+
+func withPatch(text string) string {
+	return fmt.Sprintf("patches:\n- target: {kind: Service}\n  patch: %q", text)
+}
+
+func TestRun(t *testing.T) {
+	s := parse(t, label, relabelAndMerge)
+	var wg sync.WaitGroup
+	for range 8 {
+		wg.Go(func() {
+			got, err := s.Run(bytes.NewBufferString(manifest))
+			if diff := cmp.Diff(patched, got.String()); diff != "" || err != nil {
+				t.Errorf("error %v (-want +got):\n%s", err, diff)
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestRunWithNothingToDo(t *testing.T) {
+	for _, tc := range []struct {
+		set      Set
+		in, want string
+	}{
+		{Set{}, manifest, manifest},
+		{parse(t, label), "", ""},
+		{parse(t, label), "---\n# Source: demo/templates/disabled.yaml\n", ""},
+	} {
+		if got, err := tc.set.Run(bytes.NewBufferString(tc.in)); err != nil || got.String() != tc.want {
+			t.Errorf("Run(%q) = %q, %v", tc.in, got, err)
+		}
+	}
+}
+
+func TestRunFails(t *testing.T) {
+	var doubling strings.Builder
+	for i := range 40 {
+		fmt.Fprintf(&doubling, "- {op: copy, from: /metadata, path: /metadata/a%d}\n", i)
+	}
+	for reason, doc := range map[string]string{
+		"a missing path":     withPatch("- {op: replace, path: /a/b/c, value: 1}"),
+		"a missing object":   "patches:\n- patch: '{apiVersion: v1, kind: Pod, metadata: {name: absent}}'",
+		"copies that double": withPatch(doubling.String()),
+	} {
+		if _, err := parse(t, doc).Run(bytes.NewBufferString(manifest)); err == nil {
+			t.Errorf("%s: want an error", reason)
+		}
+	}
+}
+
+func TestSHA(t *testing.T) {
+	if s := parse(t, "", "# none", "patches: []", "patches:"); !s.Empty() || s.SHA() != "" {
+		t.Errorf("no patches have the SHA %q", s.SHA())
+	}
+	want := parse(t, label).SHA()
+	for _, saved := range []string{"\uFEFF" + label, "\uFEFF---\n" + label, "# mine\n---\n" + label + "---\n", strings.ReplaceAll("---\n"+label, "\n", "\r\n")} {
+		if parse(t, saved).SHA() != want {
+			t.Errorf("%q has another SHA", saved)
+		}
+	}
+	if parse(t, label, relabelAndMerge).SHA() == parse(t, relabelAndMerge, label).SHA() {
+		t.Error("order does not change the SHA")
+	}
+}
+
+func TestSHAMatchesUpstream(t *testing.T) {
+	corpus := os.Getenv("TEST_CORPUS")
+	if corpus == "" {
+		t.Skip("TEST_CORPUS is unset, so there is no state written by crossplane-contrib/provider-helm")
+	}
+	data, err := os.ReadFile(filepath.Join(corpus, "upstream", "snapshot", "control.json"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var list struct {
+		Items []struct {
+			Data   map[string]string
+			Status struct{ PatchesSha string }
+		}
+	}
+	if err := json.Unmarshal(data, &list); err != nil {
+		t.Fatal(err)
+	}
+	// The snapshot has one patch document, and one Release that uses it.
+	var doc, want string
+	for _, o := range list.Items {
+		doc, want = doc+o.Data["patch.yaml"], want+o.Status.PatchesSha
+	}
+	if got := parse(t, doc).SHA(); got != want || want == "" {
+		t.Errorf("SHA is %q, want %q", got, want)
+	}
+}
+
+func TestWarnings(t *testing.T) {
+	for doc, mention := range map[string]string{
+		"patch: []":                                     `"patches:"`,
+		label + "patchesJson6902: []":                   "patchesJson6902",
+		label + "  option: {}":                          "patches[0]",
+		strings.Replace(label, "kind:", "kinds:", 1):    "kinds",
+		label + "  options: {allowRename: true}":        "allowRename",
+		label + "---\n" + relabelAndMerge:               "documents",
+		"apiVersion: v1\nkind: Service\nmetadata: {}\n": `"patches:"`,
+	} {
+		_, _, got, err := Parse(docs(false, doc))
+		if err != nil || len(got) != 1 || !strings.Contains(got[0], mention) || !strings.Contains(got[0], "patchesFrom[0]") {
+			t.Errorf("%q: want one warning about %s, got %q, %v", doc, mention, got, err)
+		}
+	}
+	if _, _, got, _ := Parse(docs(true, label+"hunter2: 1")); len(got) != 1 || strings.Contains(got[0], "hunter2") {
+		t.Errorf("want a warning that shows nothing of the Secret, got %q", got)
+	}
+}
+
+func TestNoFilesOrNetwork(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("a patch used the network") }))
+	defer server.Close()
+	for _, path := range []string{server.URL + "/patch.yaml", filepath.Join(t.TempDir(), "patch.yaml"), manifestFile} {
+		if _, _, _, err := Parse(docs(false, fmt.Sprintf("patches: [{Path: %q}]", path))); err == nil {
+			t.Errorf("path %s is accepted", path)
+		}
+	}
+	for _, key := range []string{"resources", "transformers", "components", "crds", "patchesStrategicMerge"} {
+		s, _, _, err := Parse(docs(false, fmt.Sprintf("%s%s: [%q]", label, key, server.URL)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err := s.Run(bytes.NewBufferString(manifest)); err != nil {
+			t.Errorf("%s had an effect: %v", key, err)
+		}
+	}
+}
+
+func TestParseRefuses(t *testing.T) {
+	bomb := "a: &a " + strings.Repeat("x", 1<<18) + "\nb: [" + strings.Repeat("*a,", 1<<10) + "]"
+	for reason, doc := range map[string]string{
+		"not YAML":                  "patches: *hunter2",
+		"a bare list":               "- patch: hunter2",
+		"a patch that is not text":  "patches:\n- patch: [{op: hunter2}]",
+		"no patch":                  "patches:\n- target: {name: hunter2}",
+		"a patch that is not YAML":  withPatch("a: *hunter2"),
+		"a patch that is a word":    withPatch("hunter2"),
+		"a JSON patch, no target":   "patches:\n- patch: '[{op: hunter2}]'",
+		"aliases in the document":   bomb,
+		"aliases in a patch":        withPatch(bomb),
+		"aliases in a later object": withPatch("a: 1\n---\n" + bomb),
+	} {
+		if _, _, _, err := Parse(docs(true, doc)); err == nil || !strings.Contains(err.Error(), "patchesFrom[0]") || strings.Contains(err.Error(), "hunter") {
+			t.Errorf("%s: want an error that names the field and hides the content, got %v", reason, err)
+		}
+	}
+}
+
+func TestSecrets(t *testing.T) {
+	_, secrets, _, err := Parse(docs(true, label, relabelAndMerge))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for value, want := range map[string]bool{"first": true, "second": true, "web:2": true, "Deployment": false, "replace": false} {
+		if slices.Contains(secrets, value) != want {
+			t.Errorf("%q is a secret: %t, want %t", value, !want, want)
+		}
+	}
+}
+
+// No document may panic, and one that is accepted names no path.
+func FuzzPatch(f *testing.F) {
+	for _, seed := range []string{label, relabelAndMerge, "patches: [{path: /a}]", "patches: [null]", withPatch("# none"), withPatch("[]"), withPatch("{}"), withPatch("- {op: remove, path: ''}"), withPatch("{kind: List, items: [1]}")} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, doc string) {
+		s, _, _, err := Parse(docs(true, doc))
+		if err != nil {
+			return
+		}
+		for _, p := range s.patches {
+			if p.Path != "" {
+				t.Fatalf("accepted the path %q", p.Path)
+			}
+		}
+		if out, err := s.Run(bytes.NewBufferString(manifest)); (out == nil) == (err == nil) {
+			t.Errorf("want a manifest or an error, got %v, %v", out, err)
+		}
+	})
+}
