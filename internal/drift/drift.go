@@ -109,6 +109,10 @@ func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.
 
 type identity struct{ apiVersion, kind, namespace, name string }
 
+func identityOf(o *unstructured.Unstructured) identity {
+	return identity{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}
+}
+
 func (id identity) String() string { return id.kind + " " + path.Join(id.namespace, id.name) }
 
 // judge reads the live object and compares it, unless only its status has

@@ -42,8 +42,16 @@ func subjectsOf(objs []*unstructured.Unstructured, ignore []Ignore) ([]subject, 
 		}
 	}
 	var subjects []subject
-	for _, o := range objs {
-		s := subject{id: identity{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}, manifest: o, ignored: slices.Clone(serverPaths)}
+	// Of an object that a chart renders twice, the last is what Helm applied last.
+	last := make(map[identity]int, len(objs))
+	for i, o := range objs {
+		last[identityOf(o)] = i
+	}
+	for i, o := range objs {
+		s := subject{id: identityOf(o), manifest: o, ignored: slices.Clone(serverPaths)}
+		if last[s.id] != i {
+			continue
+		}
 		for _, rule := range ignore {
 			if rule.Target.matches(o) {
 				s.ignored = append(s.ignored, rule.Paths...)

@@ -62,12 +62,14 @@ func (r *run) sweep(ctx context.Context) error {
 
 // A namespace is where a release's hooks run.
 type namespace struct {
-	jobs batchclient.JobInterface
-	pods coreclient.PodInterface
+	jobs   batchclient.JobInterface
+	pods   coreclient.PodInterface
+	events coreclient.EventInterface
 }
 
 func namespaceOn(conn *cluster.Connection, name string) namespace {
-	return namespace{jobs: conn.Kubernetes().BatchV1().Jobs(name), pods: conn.Kubernetes().CoreV1().Pods(name)}
+	kube := conn.Kubernetes()
+	return namespace{jobs: kube.BatchV1().Jobs(name), pods: kube.CoreV1().Pods(name), events: kube.CoreV1().Events(name)}
 }
 
 func (n namespace) job(ctx context.Context, name string) (*batchv1.Job, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/pkg/errors"
@@ -24,6 +25,7 @@ const (
 
 	firstPoll      = 50 * time.Millisecond
 	slowestPoll    = 2 * time.Second
+	inspectEvery   = 5 * time.Second
 	requestTimeout = 15 * time.Second
 )
 
@@ -47,10 +49,7 @@ func (r *run) execute(ctx context.Context, h Hook, event string) error {
 	}
 	var end ending
 	if err == nil {
-		if ended(job).result == "" {
-			r.report("running " + hook + ": " + where)
-		}
-		end = r.await(ctx, h, job, started.Add(h.timeout()))
+		end = r.await(ctx, h, job, started.Add(h.timeout()), "running "+hook+": "+where)
 	}
 	if end.result == "" {
 		cause := context.Cause(ctx)
@@ -77,48 +76,22 @@ func (r *run) execute(ctx context.Context, h Hook, event string) error {
 	return errors.New(message)
 }
 
-// start finds the hook's Job or creates it, and says when it was created.
-func (r *run) start(ctx context.Context, h Hook, event string) (*batchv1.Job, time.Time, error) {
-	job, err := r.namespace.job(ctx, r.jobName(h, event))
-	if kerrors.IsNotFound(err) {
-		if job, err = r.create(ctx, h, event); err == nil {
-			return job, time.Now(), nil
-		}
-	}
-	if kerrors.IsAlreadyExists(err) {
-		job, err = r.namespace.job(ctx, r.jobName(h, event))
-	}
-	if err != nil {
-		return nil, time.Time{}, err
-	}
-	// The timestamp is rounded down to a second.
-	return job, job.CreationTimestamp.Add(time.Second), nil
-}
-
-func (r *run) create(ctx context.Context, h Hook, event string) (*batchv1.Job, error) {
-	job, err := r.job(h, event, r.helmResult())
-	if err != nil {
-		return nil, err
-	}
-	// A request that is abandoned can still create the Job, after the deletion
-	// that was meant to stop it.
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), requestTimeout)
-	defer cancel()
-	job, err = r.namespace.jobs.Create(ctx, job, metav1.CreateOptions{FieldManager: fieldManager})
-	switch {
-	case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-		return nil, errors.Errorf("namespace %s is being deleted and accepts no new Job; remove the hook to go on without it", r.Namespace)
-	case kerrors.IsNotFound(err):
-		return nil, errors.Errorf("namespace %s does not exist; create it, or remove the hook", r.Namespace)
-	}
-	return job, err
-}
-
 // await follows a Job to its end. The ending has no result if ctx ended first.
-func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time.Time) ending {
+func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time.Time, running string) ending {
+	if ended(job).result == "" {
+		r.report(running)
+	}
+	inspected, reported := time.Now(), ""
 	for interval := firstPoll; ended(job).result == ""; interval = min(interval*3/2, slowestPoll) {
 		if !time.Now().Before(deadline) {
 			return r.expire(ctx, h, job.Name)
+		}
+		if time.Since(inspected) >= inspectEvery {
+			trouble, _ := r.inspect(ctx, job.Name, false)
+			if trouble != reported {
+				r.report(strings.TrimSuffix(running+": "+r.redact(trouble), ": "))
+			}
+			inspected, reported = time.Now(), trouble
 		}
 		if !sleep(ctx, min(interval, time.Until(deadline))) {
 			return ending{}
@@ -142,7 +115,7 @@ func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time
 		// The process that marked it may have died before it removed the Pods.
 		_ = r.namespace.removePods(ctx, podsOf(job.Name))
 	case end.result == ResultFailed || h.ShowLogs:
-		trouble, logs := r.inspect(ctx, h, job.Name)
+		trouble, logs := r.inspect(ctx, job.Name, h.ShowLogs)
 		end.logs = logs
 		if end.result == ResultFailed {
 			end.detail = cmp.Or(trouble, end.detail)
@@ -172,7 +145,7 @@ func ended(job *batchv1.Job) ending {
 
 // expire marks a Job as timed out and stops its Pods. The Job stays, as the record.
 func (r *run) expire(ctx context.Context, h Hook, name string) ending {
-	trouble, logs := r.inspect(ctx, h, name)
+	trouble, logs := r.inspect(ctx, name, h.ShowLogs)
 	end := ending{result: ResultTimedOut, detail: r.redact(trouble), logs: logs}
 	err := r.markTimedOut(ctx, name, end)
 	if err == nil {

@@ -6,8 +6,8 @@
 // what is running.
 //
 // In the release's namespace the connection must be allowed to get, list,
-// create, patch and delete Jobs, to list and delete Pods, and, to show logs, to
-// get pods/log.
+// create, patch and delete Jobs, and to list and delete Pods. Logs need get on
+// pods/log, and the reason for a refused Pod needs list on events.
 package hooks
 
 import (
@@ -96,8 +96,8 @@ type Apply struct {
 
 	// Redact, if set, removes secret values from logs and errors.
 	Redact func(string) string
-	// Progress, if set, is called when a hook starts and when it ends, with
-	// results that it may keep.
+	// Progress, if set, is called when a hook starts, when what holds it up
+	// changes and when it ends, with results that it may keep.
 	Progress func(message string, results []Result)
 }
 

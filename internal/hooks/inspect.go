@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 )
 
 // Far more is fetched than shown, so that a secret that reaches into the shown
@@ -21,19 +22,34 @@ const (
 )
 
 // inspect says what is wrong with a Job's newest Pod, and returns its logs if
-// the hook shows them. Either is empty if it cannot be had.
-func (r *run) inspect(ctx context.Context, h Hook, job string) (trouble, logs string) {
+// asked. Either is empty if it cannot be had.
+func (r *run) inspect(ctx context.Context, job string, withLogs bool) (trouble, logs string) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	pods, err := r.namespace.pods.List(ctx, metav1.ListOptions{LabelSelector: podsOf(job).String()})
-	if err != nil || len(pods.Items) == 0 {
+	if err != nil {
 		return "", ""
 	}
+	if len(pods.Items) == 0 {
+		return r.namespace.whyNoPod(ctx, job), ""
+	}
 	pod := slices.MaxFunc(pods.Items, func(a, b corev1.Pod) int { return a.CreationTimestamp.Compare(b.CreationTimestamp.Time) })
-	if h.ShowLogs {
+	if withLogs {
 		logs = tail(r.redact(r.namespace.logs(ctx, pod.Name)))
 	}
 	return troubleOf(pod.Status), logs
+}
+
+// whyNoPod finds what only an event tells: that admission refuses the Job's Pod,
+// for want of its ServiceAccount, say.
+func (n namespace) whyNoPod(ctx context.Context, job string) string {
+	selector := fields.SelectorFromSet(fields.Set{"involvedObject.kind": "Job", "involvedObject.name": job, "reason": "FailedCreate"})
+	events, err := n.events.List(ctx, metav1.ListOptions{FieldSelector: selector.String()})
+	if err != nil || len(events.Items) == 0 {
+		return ""
+	}
+	// The first, since each may name another Pod and the message should hold still.
+	return events.Items[0].Message
 }
 
 // troubleOf leaves out a container's termination message, which can hold its

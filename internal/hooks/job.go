@@ -72,6 +72,11 @@ func (a Apply) job(h Hook, event, helmResult string) (*batchv1.Job, error) {
 	if i < 0 {
 		return nil, errors.Errorf("podTemplate must keep the container named %q", containerName)
 	}
+	for _, c := range template.Spec.Containers {
+		if c.Image == "" && c.Name != containerName {
+			return nil, errors.Errorf("podTemplate adds the container %q without an image; to change the hook's own, name it %q", c.Name, containerName)
+		}
+	}
 	// Ours come first, so that the user's can refer to them.
 	container := &template.Spec.Containers[i]
 	container.Env = slices.Concat(a.variables(event, helmResult), container.Env)
