@@ -91,7 +91,7 @@ func (a *Archive) unpack() (*chart.Chart, error) {
 
 func loadFailure(err error, limit int64) error {
 	// Helm has no error type for this.
-	if strings.Contains(err.Error(), "larger than the maximum") {
+	if strings.Contains(err.Error(), "exceeds maximum decompressed size") {
 		return tooLarge("the unpacked chart", limit, "--max-unpacked-size")
 	}
 	return errors.Errorf("the archive is not a valid chart: %.300s", err)

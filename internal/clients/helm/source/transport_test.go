@@ -1,0 +1,202 @@
+package source
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/providerhelm/provider-helm/test/charthost"
+)
+
+func serve(t *testing.T, handler http.HandlerFunc) *httptest.Server {
+	t.Helper()
+	s := httptest.NewServer(handler)
+	t.Cleanup(s.Close)
+	return s
+}
+
+// specsAt names a chart of each kind on a server.
+func specsAt(s *httptest.Server) map[string]Spec {
+	oci := "oci://" + s.Listener.Addr().String() + "/demo"
+	return map[string]Spec{
+		"URL":        {URL: s.URL + "/demo.tgz"},
+		"Repository": {Repository: s.URL, Name: "demo"},
+		"OCITag":     {URL: oci + ":1.0.0"},
+		"OCIRange":   {URL: oci},
+	}
+}
+
+func TestTLS(t *testing.T) {
+	forEachSource(t, charthost.Options{TLS: true}, func(t *testing.T, h *charthost.Host, spec Spec, _ func(charthost.Chart)) {
+		f := NewFetcher(Options{})
+		mustFetch(t, f, spec, Access{InsecureSkipTLSVerify: true}, anyAge)
+		saved := byteOrderMark + strings.ReplaceAll(string(h.CABundle()), "\n", "\r\n")
+		mustFetch(t, f, spec, Access{CABundle: []byte(saved)}, anyAge)
+
+		// What those two cached is not for a caller who does not trust the host.
+		_ = mustFail(t, f, spec, Access{}, "caBundle")
+		_ = mustFail(t, f, spec, Access{CABundle: []byte("junk")}, "caBundle")
+	})
+}
+
+func TestHTTPSNeverFallsBackToHTTP(t *testing.T) {
+	plain, secure := charthost.New(t, charthost.Options{}), charthost.New(t, charthost.Options{TLS: true})
+	archive := plain.Add(demo)
+	oci, _ := plain.Push(demo)
+	secure.List("demo", "1.0.0", archive, "")
+	secureOCI, _ := secure.Push(demo)
+	secure.Redirect("/v2/charts/demo/blobs/"+charthost.Digest(demo.Archive()), archive)
+	redirect := Spec{URL: secure.Redirect("/demo.tgz", archive)}
+
+	f, access := NewFetcher(Options{}), Access{CABundle: secure.CABundle()}
+	for name, spec := range map[string]Spec{
+		"Redirect":     redirect,
+		"Index":        {Repository: secure.URL, Name: "demo"},
+		"Registry":     {URL: oci + ":1.0.0"},
+		"BlobRedirect": {URL: secureOCI + ":1.0.0"},
+	} {
+		t.Run(name, func(t *testing.T) { _ = mustFail(t, f, spec, access, "plainHTTP") })
+	}
+	if n := plain.Requests(); n != 0 {
+		t.Errorf("%d requests went over HTTP", n)
+	}
+	access.PlainHTTP = true
+	mustFetch(t, f, redirect, access, anyAge)
+}
+
+func TestOnlyHTTPIsFollowed(t *testing.T) {
+	h := charthost.New(t, charthost.Options{})
+	h.List("demo", "1.0.0", "file:///demo.tgz", "")
+	f := NewFetcher(Options{})
+	_ = mustFail(t, f, Spec{Repository: h.URL, Name: "demo"}, Access{}, "https://")
+	_ = mustFail(t, f, Spec{URL: h.Redirect("/file", "file:///demo.tgz")}, Access{}, "https://")
+	_ = mustFail(t, f, Spec{URL: h.Redirect("/loop", "/loop")}, Access{}, "redirected")
+}
+
+// The checks are called on their own, so nothing is dialled.
+func TestLinkLocalIsRefused(t *testing.T) {
+	for host, refused := range map[string]bool{
+		"169.254.10.10": true, "::ffff:169.254.10.10": true, "fe80::1": true, "fe80::1%eth0": true, "fd00:ec2::10": true,
+		"127.0.0.1": false, "10.0.0.1": false, "fd00::1": false, "example.com": false,
+	} {
+		address := net.JoinHostPort(host, "443")
+		if err := checkDial("tcp", address, nil); (err != nil) != refused {
+			t.Errorf("resolved to %s: got %v", host, err)
+		}
+		if err := new(guard).check(&http.Request{URL: &url.URL{Scheme: schemeHTTPS, Host: address}}); (err != nil) != refused {
+			t.Errorf("a URL of %s: got %v", host, err)
+		}
+	}
+}
+
+func TestProxy(t *testing.T) {
+	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.String() != "http://charts.invalid/demo.tgz" {
+			http.NotFound(w, r)
+			return
+		}
+		_, _ = w.Write(demo.Archive())
+	})
+	f := NewFetcher(Options{})
+	f.proxy = http.ProxyURL(&url.URL{Scheme: schemeHTTP, Host: proxy.Listener.Addr().String()})
+	mustFetch(t, f, Spec{URL: "http://charts.invalid/demo.tgz"}, Access{}, anyAge)
+}
+
+func TestArchiveLabelledAsGzipEncoded(t *testing.T) {
+	s := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "gzip")
+		_, _ = w.Write(demo.Archive())
+	})
+	mustFetch(t, NewFetcher(Options{}), Spec{URL: s.URL, Digest: charthost.Digest(demo.Archive())}, Access{}, anyAge)
+}
+
+func TestSlowHostsTimeOut(t *testing.T) {
+	begin := func(w http.ResponseWriter) {
+		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("Docker-Content-Digest", digestA)
+		w.Header().Set("Content-Length", "1000000")
+	}
+	for name, handler := range map[string]http.HandlerFunc{
+		"Silent": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"Dripping": func(w http.ResponseWriter, r *http.Request) {
+			for begin(w); r.Context().Err() == nil; time.Sleep(5 * time.Millisecond) {
+				_, _ = io.WriteString(w, " ")
+				_ = http.NewResponseController(w).Flush()
+			}
+		},
+	} {
+		for kind, spec := range specsAt(serve(t, handler)) {
+			t.Run(name+kind, func(t *testing.T) {
+				t.Parallel()
+				_, err := NewFetcher(Options{Timeout: 100 * time.Millisecond}).Fetch(t.Context(), mustParse(t, spec), overHTTP, anyAge)
+				if err == nil || !strings.Contains(err.Error(), "timed out") {
+					t.Errorf("want a time-out, got %v", err)
+				}
+			})
+		}
+	}
+}
+
+func TestErrorsEchoNothing(t *testing.T) {
+	const secret = "hunter2"
+	answer := func(code int, body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			w.WriteHeader(code)
+			_, _ = io.WriteString(w, body)
+		}
+	}
+	raw := func(text string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) {
+			if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+				_, _ = io.WriteString(conn, text)
+				_ = conn.Close()
+			}
+		}
+	}
+	for name, handler := range map[string]http.HandlerFunc{
+		"ErrorBody":    answer(http.StatusForbidden, `{"errors":[{"code":"hunter2","message":"hunter2"}]}`),
+		"Text":         answer(http.StatusOK, secret),
+		"WrongYAML":    answer(http.StatusOK, "entries:\n  demo: hunter2\n"),
+		"NotHTTP":      raw(secret + "\r\n\r\n"),
+		"StatusLine":   raw("HTTP/1.1 500 hunter2\r\n\r\n"),
+		"BadLocation":  raw("HTTP/1.1 302 Found\r\nLocation: http://[hunter2\r\n\r\n"),
+		"BadChallenge": raw("HTTP/1.1 401 No\r\nConnection: close\r\nWWW-Authenticate: Bearer realm=\"hunter2:x\"\r\n\r\n"),
+		"CutShort":     raw("HTTP/1.1 200 OK\r\nContent-Length: 99\r\n\r\nhunter2"),
+	} {
+		for kind, spec := range specsAt(serve(t, handler)) {
+			t.Run(name+kind, func(t *testing.T) {
+				for _, u := range []*string{&spec.URL, &spec.Repository} {
+					if strings.HasPrefix(*u, schemeHTTP) {
+						*u = strings.Replace(*u, "://", "://me:"+secret+"@", 1) + "?token=" + secret
+					}
+				}
+				if err := mustFail(t, NewFetcher(Options{}), spec, overHTTP, ""); strings.Contains(err.Error(), secret) {
+					t.Error(err)
+				}
+			})
+		}
+	}
+}
+
+func TestSizeLimits(t *testing.T) {
+	forEachSource(t, charthost.Options{}, func(t *testing.T, _ *charthost.Host, spec Spec, _ func(charthost.Chart)) {
+		size := int64(len(demo.Archive()))
+		mustFetch(t, NewFetcher(Options{MaxArchiveBytes: size}), spec, overHTTP, anyAge)
+		_ = mustFail(t, NewFetcher(Options{MaxArchiveBytes: size - 1}), spec, overHTTP, "--max-chart-size")
+		_ = mustFail(t, NewFetcher(Options{MaxUnpackedBytes: 100}), spec, overHTTP, "--max-unpacked-size")
+	})
+
+	endless := specsAt(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		for r.Context().Err() == nil {
+			_, _ = io.WriteString(w, strings.Repeat("# more\n", 1000))
+		}
+	}))
+	f := NewFetcher(Options{MaxArchiveBytes: mebibyte, MaxIndexBytes: mebibyte})
+	_ = mustFail(t, f, endless["URL"], Access{}, "--max-chart-size")
+	_ = mustFail(t, f, endless["Repository"], Access{}, "--max-index-size")
+}
