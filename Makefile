@@ -6,7 +6,7 @@ VERSION   ?= $(shell git describe --tags --match 'v*' --dirty 2>/dev/null || ech
 PLATFORMS ?= linux/amd64 linux/arm64
 
 BIN     := $(CURDIR)/.cache/bin
-XPKG    := _output/provider-helm-$(VERSION).xpkg
+XPKGS   := $(foreach p,$(PLATFORMS),_output/$(p)/provider-helm.xpkg)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 MODULES := . hack/tools hack/crossplane
 
@@ -18,7 +18,7 @@ help: ## List these targets
 run: build ## Try the provider on a local control plane, or on KUBECONFIG_FILE=...
 	@$(if $(KUBECONFIG_FILE),,hack/fetch.sh control-plane)
 	@go build -o $(BIN)/demo ./cluster/demo
-	@exec $(BIN)/demo --provider bin/provider $(if $(KUBECONFIG_FILE),--kubeconfig "$$KUBECONFIG_FILE")
+	@exec $(BIN)/demo --provider bin/provider $(if $(KUBECONFIG_FILE),--kubeconfig-file "$(KUBECONFIG_FILE:~/%=$(HOME)/%)")
 
 build: ## Build bin/provider
 	go build -ldflags '$(LDFLAGS)' -o bin/provider ./cmd/provider
@@ -56,17 +56,17 @@ lint: ## Run go vet and golangci-lint on all code
 	$(BIN)/golangci-lint run ./...
 	cd hack/crossplane && $(BIN)/golangci-lint run ./...
 
-package: ## Build and lint _output/provider-helm-VERSION.xpkg for PLATFORMS
+package: ## Build and lint _output/OS/ARCH/provider-helm.xpkg for each of PLATFORMS
 	go -C hack/crossplane build -o $(BIN)/ ./xpkg
 	for p in $(PLATFORMS); do \
-		GOOS=$${p%/*} GOARCH=$${p#*/} go build -ldflags '$(LDFLAGS)' -o _output/$$p/provider ./cmd/provider || exit; \
+		GOOS=$${p%/*} GOARCH=$${p#*/} go build -ldflags '$(LDFLAGS)' -o _output/$$p/provider ./cmd/provider && \
+		$(BIN)/xpkg build --platform $$p --binary _output/$$p/provider --output _output/$$p/provider-helm.xpkg || exit; \
 	done
-	$(BIN)/xpkg build --output $(XPKG) $(foreach p,$(PLATFORMS),--binary $(p)=_output/$(p)/provider)
 
 publish: ## Build the package and push it to REGISTRY/provider-helm:VERSION
 	$(if $(REGISTRY),,$(error Set REGISTRY, as in: make publish REGISTRY=ghcr.io/my-org))
 	$(MAKE) package
-	$(BIN)/xpkg push $(XPKG) '$(REGISTRY)/provider-helm:$(VERSION)'
+	$(BIN)/xpkg push '$(REGISTRY)/provider-helm:$(VERSION)' $(XPKGS)
 
 clean: ## Remove what was built or fetched
 	rm -rf bin _output .cache

@@ -20,6 +20,9 @@ import (
 	"k8s.io/client-go/rest"
 )
 
+// FieldManager is the name under which InstallCRDs applies.
+const FieldManager = "provider-helm-local"
+
 // Decode returns the objects in a stream of YAML documents.
 func Decode(manifest []byte) ([]*unstructured.Unstructured, error) {
 	var objs []*unstructured.Unstructured
@@ -84,7 +87,7 @@ func InstallCRDs(ctx context.Context, cfg *rest.Config, paths ...string) error {
 	api := dyn.Resource(schema.GroupVersionResource{Group: "apiextensions.k8s.io", Version: "v1", Resource: "customresourcedefinitions"})
 	var pending []string
 	for _, crd := range crds {
-		if _, err := api.Apply(ctx, crd.GetName(), crd, metav1.ApplyOptions{FieldManager: "local"}); err != nil {
+		if _, err := api.Apply(ctx, crd.GetName(), crd, metav1.ApplyOptions{FieldManager: FieldManager}); err != nil {
 			return errors.Wrapf(err, "cannot apply CRD %s", crd.GetName())
 		}
 		pending = append(pending, crd.GetName())

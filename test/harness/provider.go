@@ -89,7 +89,7 @@ func startProvider(control *Cluster, o ProviderOptions) (*Provider, error) {
 		return nil, err
 	}
 	address := func(i int) string { return fmt.Sprintf("127.0.0.1:%d", ports[i]) }
-	metrics, health, nowhere := address(0), address(1), address(2)
+	metrics, health := address(0), address(1)
 	kubeconfig := control.KubeconfigPath
 	if o.Kubeconfig != nil {
 		kubeconfig = fmt.Sprintf("%s/kubeconfig-%d", cp.Dir, ports[0])
@@ -108,15 +108,22 @@ func startProvider(control *Cluster, o ProviderOptions) (*Provider, error) {
 			fmt.Sprintf("WEBHOOK_PORT=%d", ports[3]),
 			"PROVIDER_HELM_DEBUG=true",
 			"PROVIDER_HELM_POLL=" + Poll.String(),
-			// Go never proxies loopback. Whatever is bound elsewhere, a cloud's
-			// metadata service above all, ends at a port of ours that is closed.
-			"HTTP_PROXY=http://" + nowhere,
-			"HTTPS_PROXY=http://" + nowhere,
-			"GCE_METADATA_HOST=" + nowhere,
-			"AWS_EC2_METADATA_DISABLED=true",
-		}, o.Env)},
+		}, Offline(ports[2]), o.Env)},
 	}
 	return p, p.start()
+}
+
+// Offline returns the environment that keeps a Go program on loopback, which Go
+// never proxies. Whatever is bound elsewhere, a cloud's metadata service above
+// all, goes to a port that the caller has reserved and leaves closed.
+func Offline(closedPort int) []string {
+	nowhere := fmt.Sprintf("127.0.0.1:%d", closedPort)
+	return []string{
+		"HTTP_PROXY=http://" + nowhere,
+		"HTTPS_PROXY=http://" + nowhere,
+		"GCE_METADATA_HOST=" + nowhere,
+		"AWS_EC2_METADATA_DISABLED=true",
+	}
 }
 
 func (p *Provider) start() error {
