@@ -27,7 +27,7 @@ func check(t *testing.T, err error) {
 // runHelm runs the Helm CLI in dir, which is also its home.
 func runHelm(t *testing.T, dir string, args ...string) {
 	t.Helper()
-	helm, err := local.Binary("helm")
+	helm, err := local.Binary("helm3")
 	check(t, err)
 	cmd := exec.CommandContext(t.Context(), helm, args...)
 	cmd.Dir, cmd.Env = dir, []string{"HOME=" + dir}

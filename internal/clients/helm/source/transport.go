@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/pkg/errors"
 )
 
 const (
@@ -121,7 +123,7 @@ func (b *watchedBody) Read(p []byte) (int, error) {
 		b.progress = 0
 		b.timer.Reset(b.timeout)
 	}
-	if err == nil || err == io.EOF && b.ctx.Err() == nil {
+	if err == nil || errors.Is(err, io.EOF) && b.ctx.Err() == nil {
 		return n, err
 	}
 	return n, b.explain(err)
