@@ -122,7 +122,7 @@ func (p *Process) WaitReady(ctx context.Context, hc *http.Client, url string) er
 		case <-p.done:
 			return errors.Errorf("it exited with code %d:\n%s", p.ExitCode(), p.Tail(20))
 		case <-ctx.Done():
-			return errors.Wrapf(ctx.Err(), "%s is not ready:\n%s\n", url, p.Tail(20))
+			return errors.Wrapf(ctx.Err(), "its log ends:\n%s\n%s is not ready", p.Tail(20), url)
 		case <-time.After(100 * time.Millisecond):
 		}
 	}

@@ -140,7 +140,7 @@ func mergePatch(t testing.TB, patch string) client.Patch {
 func toJSON(t testing.TB, doc string) []byte {
 	t.Helper()
 	b, err := yaml.YAMLToJSONStrict(dedent(doc))
-	Must(t, errors.Wrapf(err, "cannot parse:\n%s\n", doc))
+	Must(t, errors.Wrapf(err, "cannot parse %q", doc))
 	return b
 }
 
