@@ -1,9 +1,6 @@
 package common
 
-import (
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-)
+import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 // ReleaseStatus is what the provider last saw of a Release.
 type ReleaseStatus struct {
@@ -133,11 +130,11 @@ type Attempts struct {
 
 	// LastAt is when the latest failure was seen.
 	// +optional
-	LastAt metav1.MicroTime `json:"lastAt,omitzero"`
+	LastAt Instant `json:"lastAt,omitempty"`
 
 	// NextAt is when the next attempt starts. Unset when none is left.
 	// +optional
-	NextAt *metav1.Time `json:"nextAt,omitempty"`
+	NextAt Instant `json:"nextAt,omitempty"`
 
 	// Inputs identifies the inputs that failed.
 	// +optional
@@ -182,7 +179,7 @@ type Revision struct {
 
 	// Time at which the revision was made.
 	// +optional
-	Time metav1.Time `json:"time,omitzero"`
+	Time Instant `json:"time,omitempty"`
 
 	// Reason for which the revision was made.
 	// +optional
@@ -210,10 +207,18 @@ type Apply struct {
 	Inputs string `json:"inputs"`
 
 	// StartedAt is when the apply began.
-	StartedAt metav1.MicroTime `json:"startedAt"`
+	StartedAt Instant `json:"startedAt"`
 
 	// Operation that the hooks are told of.
 	Operation Operation `json:"operation"`
+
+	// Chart that the hooks are told of.
+	// +optional
+	Chart string `json:"chart,omitempty"`
+
+	// ChartVersion that the hooks are told of.
+	// +optional
+	ChartVersion string `json:"chartVersion,omitempty"`
 
 	// Attempt counts the runs of this apply, from 1.
 	Attempt int `json:"attempt"`
@@ -235,7 +240,7 @@ type Apply struct {
 
 	// FinishedAt is when the attempt ended.
 	// +optional
-	FinishedAt *metav1.MicroTime `json:"finishedAt,omitempty"`
+	FinishedAt Instant `json:"finishedAt,omitempty"`
 }
 
 // A HookResult is one run of one hook.

@@ -14,6 +14,8 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/providerhelm/provider-helm/internal/operation"
 )
 
 const (
@@ -53,7 +55,7 @@ func (r *run) execute(ctx context.Context, h Hook, event string) error {
 	}
 	if end.result == "" {
 		cause := context.Cause(ctx)
-		if errors.Is(cause, ErrLeaveRunning) {
+		if errors.Is(cause, operation.ErrShutdown) {
 			return errors.Wrapf(cause, "%s was left running: %s", hook, where)
 		}
 		result.Result = ResultFailed

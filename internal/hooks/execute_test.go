@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/internal/operation"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -53,7 +54,7 @@ func (f *fixture) serveLogs(logs string) {
 func TestRestartFindsItsJobs(t *testing.T) {
 	f := setUp(t)
 	a := f.apply(hook("ok", EventPreSync, EventCleanup))
-	left := f.interrupt(a, errors.Wrap(ErrLeaveRunning, "SIGTERM")).Results[0]
+	left := f.interrupt(a, errors.Wrap(operation.ErrShutdown, "SIGTERM")).Results[0]
 	equal(t, "The hook is left running.", []string{ResultRunning, left.Job}, append([]string{left.Result}, f.pods()...))
 
 	f.Kubelet(t, f.ns, harness.ByImage)
@@ -73,7 +74,7 @@ func TestNextApplyWaitsForPods(t *testing.T) {
 	f := setUp(t)
 	a := f.apply(hook("ok", EventPreSync))
 	// With no kubelet, a Pod on a node stays until it is deleted by force.
-	old := f.interrupt(a, ErrLeaveRunning, func(p *corev1.Pod) { p.Spec.NodeName, p.Spec.TerminationGracePeriodSeconds = "n", new(int64(600)) }).Results[0].Job
+	old := f.interrupt(a, operation.ErrShutdown, func(p *corev1.Pod) { p.Spec.NodeName, p.Spec.TerminationGracePeriodSeconds = "n", new(int64(600)) }).Results[0].Job
 
 	f.proxy.Reset()
 	a.ID = "two"
@@ -107,7 +108,7 @@ func TestTimeout(t *testing.T) {
 	f.serveLogs("waiting for the lock\n")
 	a := f.apply(hook("hang", EventPreSync))
 	a.Hooks[0].Timeout, a.Hooks[0].ShowLogs = time.Hour, true
-	job := f.interrupt(a, ErrLeaveRunning).Results[0].Job
+	job := f.interrupt(a, operation.ErrShutdown).Results[0].Job
 	f.PatchStatus(t, f.podRef(job), `status: {containerStatuses: [{name: hook, state: {waiting: {reason: ImagePullBackOff}}}]}`)
 
 	// The time-out is not part of the Job's name, so this is as if an hour had passed.

@@ -53,10 +53,6 @@ const (
 // DefaultTimeout applies to a hook that sets none.
 const DefaultTimeout = 5 * time.Minute
 
-// ErrLeaveRunning, as the cause of a context's end, makes Run leave the running
-// Job alone, for the next process to find.
-var ErrLeaveRunning = errors.New("the provider is shutting down")
-
 // A Hook is a container to run at some events. Its name is unique in a Release.
 type Hook struct {
 	Name   string
@@ -174,7 +170,7 @@ func (a Apply) redact(s string) string {
 // After a failure only Cleanup runs, and PostSync if PreSync was reached; every
 // hook of those two gets its turn. When ctx ends no further hook starts, and
 // the running Job is stopped before Run returns, unless the cause is
-// ErrLeaveRunning.
+// operation.ErrShutdown, which leaves it for the next process to find.
 func Run(ctx context.Context, conn *cluster.Connection, a Apply, helm func(context.Context) error) Outcome {
 	r := &run{Apply: a, namespace: namespaceOn(conn, a.Namespace)}
 	// A Release without hooks must not depend on access to Jobs.

@@ -1138,13 +1138,18 @@ spec:
                         description: Base is the UID of the last Helm record when
                           the attempt began.
                         type: string
+                      chart:
+                        description: Chart that the hooks are told of.
+                        type: string
+                      chartVersion:
+                        description: ChartVersion that the hooks are told of.
+                        type: string
                       error:
                         description: Error of the hook that failed last, kept until
                           an attempt succeeds.
                         type: string
                       finishedAt:
                         description: FinishedAt is when the attempt ended.
-                        format: date-time
                         type: string
                       inputs:
                         description: Inputs identifies what started the apply.
@@ -1164,7 +1169,6 @@ spec:
                         type: string
                       startedAt:
                         description: StartedAt is when the apply began.
-                        format: date-time
                         type: string
                     required:
                     - attempt
@@ -1189,7 +1193,6 @@ spec:
                         type: string
                       lastAt:
                         description: LastAt is when the latest failure was seen.
-                        format: date-time
                         type: string
                       lastError:
                         description: LastError is the cause of the latest failure.
@@ -1197,7 +1200,6 @@ spec:
                       nextAt:
                         description: NextAt is when the next attempt starts. Unset
                           when none is left.
-                        format: date-time
                         type: string
                       record:
                         description: Record is the UID of the Helm record that was
@@ -1263,7 +1265,6 @@ spec:
                           type: string
                         time:
                           description: Time at which the revision was made.
-                          format: date-time
                           type: string
                         version:
                           description: Version of the chart.
@@ -2647,13 +2648,18 @@ spec:
                         description: Base is the UID of the last Helm record when
                           the attempt began.
                         type: string
+                      chart:
+                        description: Chart that the hooks are told of.
+                        type: string
+                      chartVersion:
+                        description: ChartVersion that the hooks are told of.
+                        type: string
                       error:
                         description: Error of the hook that failed last, kept until
                           an attempt succeeds.
                         type: string
                       finishedAt:
                         description: FinishedAt is when the attempt ended.
-                        format: date-time
                         type: string
                       inputs:
                         description: Inputs identifies what started the apply.
@@ -2673,7 +2679,6 @@ spec:
                         type: string
                       startedAt:
                         description: StartedAt is when the apply began.
-                        format: date-time
                         type: string
                     required:
                     - attempt
@@ -2698,7 +2703,6 @@ spec:
                         type: string
                       lastAt:
                         description: LastAt is when the latest failure was seen.
-                        format: date-time
                         type: string
                       lastError:
                         description: LastError is the cause of the latest failure.
@@ -2706,7 +2710,6 @@ spec:
                       nextAt:
                         description: NextAt is when the next attempt starts. Unset
                           when none is left.
-                        format: date-time
                         type: string
                       record:
                         description: Record is the UID of the Helm record that was
@@ -2772,7 +2775,6 @@ spec:
                           type: string
                         time:
                           description: Time at which the revision was made.
-                          format: date-time
                           type: string
                         version:
                           description: Version of the chart.

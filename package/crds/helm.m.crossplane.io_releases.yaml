@@ -1051,13 +1051,18 @@ spec:
                         description: Base is the UID of the last Helm record when
                           the attempt began.
                         type: string
+                      chart:
+                        description: Chart that the hooks are told of.
+                        type: string
+                      chartVersion:
+                        description: ChartVersion that the hooks are told of.
+                        type: string
                       error:
                         description: Error of the hook that failed last, kept until
                           an attempt succeeds.
                         type: string
                       finishedAt:
                         description: FinishedAt is when the attempt ended.
-                        format: date-time
                         type: string
                       inputs:
                         description: Inputs identifies what started the apply.
@@ -1077,7 +1082,6 @@ spec:
                         type: string
                       startedAt:
                         description: StartedAt is when the apply began.
-                        format: date-time
                         type: string
                     required:
                     - attempt
@@ -1102,7 +1106,6 @@ spec:
                         type: string
                       lastAt:
                         description: LastAt is when the latest failure was seen.
-                        format: date-time
                         type: string
                       lastError:
                         description: LastError is the cause of the latest failure.
@@ -1110,7 +1113,6 @@ spec:
                       nextAt:
                         description: NextAt is when the next attempt starts. Unset
                           when none is left.
-                        format: date-time
                         type: string
                       record:
                         description: Record is the UID of the Helm record that was
@@ -1176,7 +1178,6 @@ spec:
                           type: string
                         time:
                           description: Time at which the revision was made.
-                          format: date-time
                           type: string
                         version:
                           description: Version of the chart.

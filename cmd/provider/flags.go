@@ -1,0 +1,65 @@
+package main
+
+import (
+	"time"
+
+	"github.com/alecthomas/kingpin/v2"
+	"github.com/alecthomas/units"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+)
+
+// flags are the provider's settings. Each can also be given as the variable
+// PROVIDER_HELM_<FLAG>, unless it names another.
+type flags struct {
+	debug, leaderElection                  bool
+	timeout, sync, poll, pollStateMetric   time.Duration
+	maxReconcileRate, maxOperations        int
+	heartbeat                              time.Duration
+	shard, leaseNamespace                  string
+	webhookPort                            int
+	metricsAddress, probeAddress, pprof    string
+	managementPolicies, secretCache        bool
+	changeLogs                             bool
+	changeLogsSocket                       string
+	multiTenant, unsafeCredentials         bool
+	maxIndex, maxChart, maxUnpacked, cache units.Base2Bytes
+	maxValues                              units.Base2Bytes
+}
+
+func (f *flags) register(app *kingpin.Application) {
+	size := func(name, help string, value int64, into *units.Base2Bytes) {
+		app.Flag(name, help).Default(units.Base2Bytes(value).String()).BytesVar(into)
+	}
+	app.Flag("debug", "Log in detail.").Short('d').BoolVar(&f.debug)
+	app.Flag("leader-election", "Work only while holding the lease.").Short('l').Envar("LEADER_ELECTION").BoolVar(&f.leaderElection)
+	app.Flag("leader-election-namespace", "Namespace of the lease. Default: that of the provider's Pod.").StringVar(&f.leaseNamespace)
+	app.Flag("timeout", "Limit of one reconcile pass. Background operations are bounded by each Release's waitTimeout.").Default("10m").DurationVar(&f.timeout)
+	app.Flag("sync", "How often the control plane's caches are resynchronised.").Short('s').Default("1h").DurationVar(&f.sync)
+	app.Flag("poll", "How often each Release is checked when nothing prompts it.").Default("10m").DurationVar(&f.poll)
+	app.Flag("poll-state-metric", "How often Crossplane's state metrics are recorded.").Default("5s").DurationVar(&f.pollStateMetric)
+	app.Flag("max-reconcile-rate", "Reconcile passes per second, and at once.").Default("100").IntVar(&f.maxReconcileRate)
+	app.Flag("max-concurrent-operations", "Operations that render and apply at once. One that only waits does not count.").Default("4").IntVar(&f.maxOperations)
+	app.Flag("heartbeat-interval", "How often a running operation stamps its revision. A stamp is stale after three intervals, so all processes must agree.").Default("10s").DurationVar(&f.heartbeat)
+	app.Flag("shard-selector", "Label selector of the Releases to reconcile. Each selector has a lease of its own.").StringVar(&f.shard)
+
+	app.Flag("webhook-port", "Port of the webhook server. The provider has no webhook, so none is opened.").Default("9443").Envar("WEBHOOK_PORT").IntVar(&f.webhookPort)
+	app.Flag("metrics-bind-address", "Address of /metrics; 0 for none.").Default(":8080").Envar("METRICS_BIND_ADDRESS").StringVar(&f.metricsAddress)
+	app.Flag("health-probe-bind-addr", "Address of /healthz and /readyz; 0 for none.").Default(":8081").Envar("HEALTH_PROBE_BIND_ADDRESS").StringVar(&f.probeAddress)
+	app.Flag("pprof-bind-address", "Address of /debug/pprof; off if unset.").StringVar(&f.pprof)
+
+	app.Flag("enable-management-policies", "Honour spec.managementPolicies.").Default("true").Envar("ENABLE_MANAGEMENT_POLICIES").BoolVar(&f.managementPolicies)
+	app.Flag("enable-changelogs", "Send change logs to a sidecar.").Envar("ENABLE_CHANGE_LOGS").BoolVar(&f.changeLogs)
+	app.Flag("changelogs-socket-path", "Socket of that sidecar.").Default("/var/run/changelogs/changelogs.sock").Envar("CHANGELOGS_SOCKET_PATH").StringVar(&f.changeLogsSocket)
+	app.Flag("enable-secret-cache", "Keep the Secrets that Releases refer to in memory, instead of reading them on every pass.").Default("true").Envar("ENABLE_SECRET_CACHE").BoolVar(&f.secretCache)
+
+	app.Flag("multi-tenant", "Withhold the provider's own identity and registry logins from namespaced kinds.").BoolVar(&f.multiTenant)
+	app.Flag("allow-unsafe-namespaced-credentials", "Let namespaced ProviderConfigs run commands and read files and variables in the provider's Pod.").BoolVar(&f.unsafeCredentials)
+
+	size("max-index-size", "Limit of a Helm repository's index.", source.DefaultMaxIndexBytes, &f.maxIndex)
+	size("max-chart-size", "Limit of a chart archive.", source.DefaultMaxArchiveBytes, &f.maxChart)
+	size("max-unpacked-size", "Limit of an unpacked chart.", source.DefaultMaxUnpackedBytes, &f.maxUnpacked)
+	size("max-values-size", "Limit of one Release's values.", values.DefaultMaxBytes, &f.maxValues)
+	size("chart-cache-size", "Memory for cached charts and indexes.", source.DefaultCacheBytes, &f.cache)
+}

@@ -1,0 +1,66 @@
+package main
+
+import (
+	"crypto/rand"
+	"time"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/feature"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/ratelimiter"
+	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	"k8s.io/client-go/rest"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+
+	"github.com/providerhelm/provider-helm/apis"
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/controller/release"
+	"github.com/providerhelm/provider-helm/internal/metrics"
+	"github.com/providerhelm/provider-helm/internal/operation"
+)
+
+// slotLease is how long one operation may keep others from its slot.
+const slotLease = 5 * time.Second
+
+func newScheme() (*runtime.Scheme, error) {
+	s := runtime.NewScheme()
+	b := runtime.NewSchemeBuilder(clientgoscheme.AddToScheme, apis.AddToScheme)
+	return s, errors.Wrap(b.AddToScheme(s), "cannot register kinds")
+}
+
+// options makes what Releases are reconciled with. own is the control plane.
+func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, error) {
+	if f.maxOperations < 1 || f.maxReconcileRate < 1 || f.heartbeat <= 0 || f.poll <= 0 || f.pollStateMetric <= 0 {
+		return release.Options{}, errors.New("--max-concurrent-operations, --max-reconcile-rate, --heartbeat-interval, --poll and --poll-state-metric must be positive")
+	}
+	shard, err := labels.Parse(f.shard)
+	if err != nil {
+		return release.Options{}, errors.Wrap(err, "cannot parse --shard-selector")
+	}
+	features := &feature.Flags{}
+	if f.managementPolicies {
+		features.Enable(feature.EnableBetaManagementPolicies)
+	}
+	runner := operation.NewRunner(f.maxOperations, slotLease, log)
+	m := metrics.New(ctrlmetrics.Registry, runner.Queued)
+	return release.Options{
+		Options: controller.Options{
+			Logger: log, Features: features, PollInterval: f.poll,
+			MaxConcurrentReconciles: f.maxReconcileRate, GlobalRateLimiter: ratelimiter.NewGlobal(f.maxReconcileRate),
+		},
+		Timeout: f.timeout, Shard: shard, MultiTenant: f.multiTenant, CacheSecrets: f.secretCache, MaxValuesBytes: int64(f.maxValues),
+		Connections: cluster.NewPool(own, cluster.Policy{AllowUnsafeNamespacedCredentials: f.unsafeCredentials, MultiTenant: f.multiTenant}),
+		Charts: source.NewFetcher(source.Options{
+			MaxIndexBytes: int64(f.maxIndex), MaxArchiveBytes: int64(f.maxChart), MaxUnpackedBytes: int64(f.maxUnpacked),
+			CacheBytes: int64(f.cache), OnCache: m.Cache,
+		}),
+		Helm:       helm.NewFactory(rand.Text(), f.heartbeat),
+		Operations: runner,
+		Metrics:    m,
+	}, nil
+}

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"context"
+	"time"
+
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	changelogs "github.com/crossplane/crossplane-runtime/v2/apis/changelogs/proto/v1alpha1"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/ratelimiter"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/credentials/insecure"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	"sigs.k8s.io/controller-runtime/pkg/log/zap"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+	"sigs.k8s.io/controller-runtime/pkg/webhook"
+
+	"github.com/providerhelm/provider-helm/internal/controller/release"
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+// lease is upstream's, so that an old Pod and a new one exclude each other.
+const lease = "crossplane-leader-election-provider-template"
+
+func run(ctx context.Context, f *flags) error {
+	logger := newLogger(f.debug)
+	log := logging.NewLogrLogger(logger)
+	if _, err := memlimit.Set(); err != nil {
+		log.Debug("Cannot take a memory limit from the cgroup", "error", err)
+	}
+
+	cfg, err := ctrl.GetConfig()
+	if err != nil {
+		return errors.Wrap(err, "cannot find the control plane")
+	}
+	cfg.UserAgent = "provider-helm/" + version
+	o, err := f.options(cfg, log)
+	if err != nil {
+		return err
+	}
+	mgr, err := newManager(cfg, f, o)
+	if err != nil {
+		return errors.Wrap(err, "cannot create the controller manager")
+	}
+
+	resources, states := managed.NewMRMetricRecorder(), statemetrics.NewMRStateMetrics()
+	ctrlmetrics.Registry.MustRegister(resources, states)
+	o.MetricOptions = &controller.MetricOptions{PollStateMetricInterval: f.pollStateMetric, MRMetrics: resources, MRStateMetrics: states}
+	if f.changeLogs {
+		conn, err := grpc.NewClient("unix://"+f.changeLogsSocket, grpc.WithTransportCredentials(insecure.NewCredentials()))
+		if err != nil {
+			return errors.Wrap(err, "cannot use --changelogs-socket-path")
+		}
+		o.ChangeLogOptions = &controller.ChangeLogOptions{
+			ChangeLogger: managed.NewGRPCChangeLogger(changelogs.NewChangeLogServiceClient(conn), managed.WithProviderVersion("provider-helm:"+version)),
+		}
+	}
+
+	// Operations record their outcome as they stop, so connections outlive the manager.
+	connections, closeConnections := context.WithCancel(context.WithoutCancel(ctx))
+	defer closeConnections()
+	go func() { _ = o.Connections.Start(connections) }()
+	if err := mgr.Add(o.Operations); err != nil {
+		return errors.Wrap(err, "cannot run operations")
+	}
+	if err := setupControllers(ctx, mgr, o); err != nil {
+		return err
+	}
+	log.Info("Starting", "version", version)
+	return errors.Wrap(mgr.Start(ctx), "cannot run the controller manager")
+}
+
+// newLogger returns a logger of JSON lines, and sends the libraries' logs to it.
+// Theirs stay at level 0: above it, client-go prints the bodies of Secrets.
+func newLogger(debug bool) logr.Logger {
+	logger := zap.New(zap.UseDevMode(debug), zap.JSONEncoder()).WithName("provider-helm")
+	libraries := zap.New()
+	ctrl.SetLogger(libraries)
+	klog.SetLogger(libraries)
+	return logger
+}
+
+func newManager(cfg *rest.Config, f *flags, o release.Options) (manager.Manager, error) {
+	scheme, err := newScheme()
+	if err != nil {
+		return nil, err
+	}
+	leaseName := lease
+	if !o.Shard.Empty() {
+		leaseName += "-" + revision.Hash(o.Shard.String())[:10]
+	}
+	mgr, err := ctrl.NewManager(ratelimiter.LimitRESTConfig(cfg, f.maxReconcileRate), ctrl.Options{
+		Scheme: scheme,
+		Cache:  cache.Options{SyncPeriod: &f.sync, DefaultTransform: release.Trim},
+		Client: client.Options{Cache: &client.CacheOptions{DisableFor: []client.Object{&corev1.Secret{}, &corev1.ConfigMap{}}}},
+
+		LeaderElection: f.leaderElection, LeaderElectionID: leaseName, LeaderElectionNamespace: f.leaseNamespace,
+		LeaderElectionReleaseOnCancel: true,
+		LeaseDuration:                 new(60 * time.Second), RenewDeadline: new(50 * time.Second),
+
+		Metrics:                metricsserver.Options{BindAddress: f.metricsAddress},
+		HealthProbeBindAddress: f.probeAddress, PprofBindAddress: f.pprof,
+		WebhookServer: webhook.NewServer(webhook.Options{Port: f.webhookPort}),
+	})
+	if err != nil {
+		return nil, err
+	}
+	if err := mgr.AddHealthzCheck("ping", healthz.Ping); err != nil {
+		return nil, err
+	}
+	return mgr, mgr.AddReadyzCheck("ping", healthz.Ping)
+}

@@ -1,0 +1,153 @@
+package helm
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/pkg/errors"
+	"helm.sh/helm/v3/pkg/release"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+var errLockLost = errors.New("someone else changed the revision that was being worked on")
+
+// A lock is a session's hold on the revision that it works on. It stamps the
+// revision with this process and a heartbeat, and aborts the session when
+// someone else takes the revision.
+type lock struct {
+	session *session
+
+	mu sync.Mutex
+	// held is the revision as last written; its Number is 0 until there is one.
+	held     revision.Revision
+	stopBeat func()
+}
+
+func (l *lock) stamp(f revision.Facts) revision.Facts {
+	f.Process, f.Heartbeat = l.session.factory.Process, time.Now()
+	return f
+}
+
+// create stores a new revision and holds it.
+func (l *lock) create(rel *release.Release, f revision.Facts) error {
+	return l.take(func(ctx context.Context) (revision.Revision, error) {
+		return l.session.store.Create(ctx, rel, l.stamp(f))
+	})
+}
+
+// seize rewrites a revision that exists and holds it.
+func (l *lock) seize(r revision.Revision, rel *release.Release, f revision.Facts) error {
+	return l.take(func(ctx context.Context) (revision.Revision, error) {
+		return l.session.store.Write(ctx, r, rel, l.stamp(f))
+	})
+}
+
+func (l *lock) take(write func(context.Context) (revision.Revision, error)) error {
+	if err := context.Cause(l.session.ctx); err != nil {
+		return err
+	}
+	ctx, cancel := l.session.recording()
+	defer cancel()
+	r, err := write(ctx)
+	if err != nil {
+		return err
+	}
+	l.held = r
+
+	quit, done := make(chan struct{}), make(chan struct{})
+	l.stopBeat = sync.OnceFunc(func() {
+		close(quit)
+		<-done
+	})
+	go func() {
+		defer close(done)
+		l.beat(quit)
+	}()
+	return nil
+}
+
+func (l *lock) beat(quit <-chan struct{}) {
+	tick := time.NewTicker(l.session.factory.Heartbeat)
+	defer tick.Stop()
+	for {
+		select {
+		case <-quit:
+			return
+		case <-tick.C:
+			// A beat that fails is made up for by the next.
+			_ = l.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+				return l.session.store.Label(ctx, r, l.stamp(r.Facts))
+			})
+		}
+	}
+}
+
+// facts returns those of the held revision.
+func (l *lock) facts() revision.Facts {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.held.Facts
+}
+
+// stop ends the heartbeat.
+func (l *lock) stop() {
+	if l.stopBeat != nil {
+		l.stopBeat()
+	}
+}
+
+// save stores the record's progress and keeps the hold.
+func (l *lock) save(rel *release.Release) error {
+	return l.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+		return l.session.store.Write(ctx, r, rel, l.stamp(r.Facts))
+	})
+}
+
+// release stores the outcome and ends the hold.
+func (l *lock) release(rel *release.Release, f revision.Facts) error {
+	l.stop()
+	f.Process, f.Heartbeat = "", time.Now()
+	store := func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+		return l.session.store.Write(ctx, r, rel, f)
+	}
+	// Without its outcome the revision counts as interrupted, and is made again.
+	err := l.write(store)
+	if err != nil && !errors.Is(err, errLockLost) {
+		err = l.write(store)
+	}
+	return err
+}
+
+// write changes the held revision. A conflict is not always a rival: it may be
+// our own write whose answer was lost, or a label that a tool added.
+func (l *lock) write(change func(context.Context, revision.Revision) (revision.Revision, error)) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ctx, cancel := l.session.recording()
+	defer cancel()
+
+	r, err := change(ctx, l.held)
+	if kerrors.IsConflict(err) {
+		if r, err = l.session.store.Refresh(ctx, l.held); err == nil {
+			if r.UID != l.held.UID || r.Process != l.held.Process || r.State != l.held.State {
+				return l.lose()
+			}
+			r, err = change(ctx, r)
+		}
+	}
+	if kerrors.IsNotFound(err) {
+		return l.lose()
+	}
+	if err == nil {
+		l.held = r
+	}
+	return err
+}
+
+func (l *lock) lose() error {
+	l.session.abort(errLockLost)
+	return errLockLost
+}

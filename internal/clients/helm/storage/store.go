@@ -1,0 +1,186 @@
+// Package storage reads and writes Helm's records, the Secrets that hold one
+// revision each. It lists only their metadata and decodes only the one that is
+// asked for, and every write is conditional on what was last read.
+package storage
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"github.com/pkg/errors"
+	"helm.sh/helm/v3/pkg/release"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/client-go/metadata"
+
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+const (
+	secretType   = "helm.sh/release.v1"
+	secretPrefix = "sh.helm.release.v1."
+	dataKey      = "release"
+)
+
+var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
+
+// A Store holds the records of one Helm release. It is safe for concurrent use.
+type Store struct {
+	conn            *cluster.Connection
+	namespace, name string
+
+	mu sync.Mutex
+	// known is the history as last read or written. It is never changed in place.
+	known     revision.History
+	summaries map[string]summaryAt // by UID
+}
+
+type summaryAt struct {
+	resourceVersion string
+	summary         *Summary
+}
+
+// New returns the Store of a release, whose name must be a valid one.
+func New(conn *cluster.Connection, namespace, name string) *Store {
+	return &Store{conn: conn, namespace: namespace, name: name, summaries: map[string]summaryAt{}}
+}
+
+// Known returns the history as last read or written, without a request.
+func (s *Store) Known() revision.History {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.known
+}
+
+// List reads the history. It is empty only if the server said so.
+func (s *Store) List(ctx context.Context) (revision.History, error) {
+	selector := labels.Set{"owner": "helm", "name": s.name}.String()
+	list, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: selector})
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot read the Helm history of %s/%s", s.namespace, s.name)
+	}
+	var h revision.History
+	for i := range list.Items {
+		if r, ok := revisionOf(&list.Items[i].ObjectMeta); ok {
+			h = append(h, r)
+		}
+	}
+	slices.SortFunc(h, byNumber)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known = h
+	return h, nil
+}
+
+// Summary returns what a revision's record says, decoding each version of it once.
+func (s *Store) Summary(ctx context.Context, r revision.Revision) (*Summary, error) {
+	s.mu.Lock()
+	cached := s.summaries[r.UID]
+	s.mu.Unlock()
+	if cached.summary != nil && cached.resourceVersion == r.ResourceVersion {
+		return cached.summary, nil
+	}
+	secret, err := s.get(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	summary, err := decodeSummary(secret.Data[dataKey])
+	if err != nil {
+		summary = &Summary{Corrupt: s.corrupt(r, err).Error()}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.keep(r, summary)
+	return summary, nil
+}
+
+// Load returns a revision's whole record, with the labels that users put on it.
+func (s *Store) Load(ctx context.Context, r revision.Revision) (*release.Release, error) {
+	secret, err := s.get(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	rel, err := decodeRelease(secret.Data[dataKey])
+	if err != nil {
+		return nil, s.corrupt(r, err)
+	}
+	// The Secret's place and labels say what the revision is, whatever it holds.
+	rel.Name, rel.Namespace, rel.Version, rel.Info.Status = s.name, s.namespace, r.Number, release.Status(r.State)
+	rel.Labels = usersLabels(secret.Labels)
+	return rel, nil
+}
+
+func (s *Store) get(ctx context.Context, r revision.Revision) (*corev1.Secret, error) {
+	secret, err := s.conn.Kubernetes().CoreV1().Secrets(s.namespace).Get(ctx, r.Secret, metav1.GetOptions{})
+	return secret, errors.Wrapf(err, "cannot read Helm revision %d", r.Number)
+}
+
+func (s *Store) corrupt(r revision.Revision, err error) error {
+	return errors.Errorf("cannot decode Helm revision %d (%v): restore or delete the Secret %s/%s on the target", r.Number, err, s.namespace, r.Secret)
+}
+
+func (s *Store) metadata() metadata.ResourceInterface {
+	return s.conn.Metadata().Resource(secrets).Namespace(s.namespace)
+}
+
+// wrote notes a write's outcome. A nil summary means that the record's data did
+// not change since the version that old names.
+func (s *Store) wrote(old revision.Revision, m *metav1.ObjectMeta, summary *Summary) revision.Revision {
+	r, _ := revisionOf(m)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known = append(without(s.known, r.Number), r)
+	slices.SortFunc(s.known, byNumber)
+	if cached := s.summaries[r.UID]; summary == nil && cached.resourceVersion == old.ResourceVersion {
+		summary = cached.summary
+	}
+	s.keep(r, summary)
+	return r
+}
+
+// keep caches a summary, and drops those that no decision needs any more.
+func (s *Store) keep(r revision.Revision, summary *Summary) {
+	deployed, _ := s.known.Deployed()
+	for uid := range s.summaries {
+		if uid != s.known.Last().UID && uid != deployed.UID {
+			delete(s.summaries, uid)
+		}
+	}
+	s.summaries[r.UID] = summaryAt{resourceVersion: r.ResourceVersion, summary: summary}
+}
+
+func secretName(name string, number int) string {
+	return fmt.Sprintf("%s%s.v%d", secretPrefix, name, number)
+}
+
+// revisionOf reads a record's metadata. A copy under another name is no record.
+func revisionOf(m *metav1.ObjectMeta) (revision.Revision, bool) {
+	suffix, ok := strings.CutPrefix(m.Name, secretPrefix+m.Labels["name"]+".v")
+	number, err := strconv.Atoi(suffix)
+	if !ok || err != nil || number < 1 {
+		return revision.Revision{}, false
+	}
+	return revision.Revision{
+		Number:          number,
+		State:           revision.State(m.Labels["status"]),
+		Secret:          m.Name,
+		UID:             string(m.UID),
+		ResourceVersion: m.ResourceVersion,
+		Created:         m.CreationTimestamp.Time,
+		Facts:           revision.Decode(number, m.Labels, m.Annotations),
+	}, true
+}
+
+func byNumber(a, b revision.Revision) int { return cmp.Compare(a.Number, b.Number) }
+
+func without(h revision.History, number int) revision.History {
+	return slices.DeleteFunc(slices.Clone(h), func(r revision.Revision) bool { return r.Number == number })
+}

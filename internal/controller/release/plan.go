@@ -1,0 +1,64 @@
+package release
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/operation"
+	"github.com/providerhelm/provider-helm/internal/plan"
+)
+
+const maxPlanValues = 50
+
+// plan returns the work of filling in the decision's plan.
+func (p *pass) plan(t *task) work {
+	c, options, announce, out := p.site.client, p.options(), p.announcer(), t.Plan.DeepCopy()
+	var deployed values.Values
+	if !p.site.history.Absent() {
+		out.FromVersion, deployed = p.summary.Version, p.summary.Values
+	}
+	preview := func(ctx context.Context, op *operation.Operation) (helm.Preview, error) {
+		return c.PreviewUninstall(ctx, options(op))
+	}
+	if out.Action != common.OperationUninstall {
+		d := p.deployment()
+		out.ToVersion, out.Values = d.Chart.Version, values.Diff(deployed, d.Values)
+		if len(out.Values) > maxPlanValues {
+			out.Values, out.Omitted = out.Values[:maxPlanValues], len(out.Values)-maxPlanValues
+		}
+		preview = func(ctx context.Context, op *operation.Operation) (helm.Preview, error) {
+			d.Options = options(op)
+			return c.PreviewDeploy(ctx, d, out.Action == common.OperationInstall)
+		}
+	}
+
+	return func(ctx context.Context, op *operation.Operation) error {
+		objects, err := preview(ctx, op)
+		if err != nil {
+			return err
+		}
+		made := plan.Between(objects.Before, objects.After)
+		out.Summary, out.Omitted = made.Summary, out.Omitted+made.Omitted
+		for _, c := range made.Changes {
+			out.Changes = append(out.Changes, common.Change{
+				Action: c.Action, Paths: each(c.Paths, t.clean),
+				Object: common.Object{APIVersion: c.APIVersion, Kind: c.Kind, Namespace: t.clean(c.Namespace), Name: t.clean(c.Name)},
+			})
+		}
+		t.plan = out
+		announce(event.Normal(eventPlanned, fmt.Sprintf("Plan %s (%s): %s", out.ID, out.Action, out.Summary)))
+		return nil
+	}
+}
+
+func each(in []string, fn func(string) string) (out []string) {
+	for _, s := range in {
+		out = append(out, fn(s))
+	}
+	return out
+}

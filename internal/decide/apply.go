@@ -1,0 +1,125 @@
+package decide
+
+import (
+	"time"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+// withHooks puts the Release's hooks around x, or ahead of it where an apply
+// is due or unfinished.
+func (s state) withHooks(x Decision) Decision {
+	x.Apply = s.Apply
+	if !s.Hooks || s.Rival != "" {
+		return s.clean(x)
+	}
+	if s.Apply != nil && s.Apply.Inputs == s.Trigger && x.Failure == "" {
+		x.Failure = s.Apply.Error
+	}
+	if s.last.State.Locked() && x.Action != Uninstall {
+		return x
+	}
+	settled := x.Action == Nothing || x.Action == Test || x.Steady
+
+	if s.helmRan() {
+		// The hooks after Helm are owed once after a failure, and until they
+		// pass after a success.
+		interrupted := s.Apply.Inputs == s.Trigger && s.Apply.Phase == common.ApplyRunning
+		if interrupted || settled {
+			return s.run(x, RunHooks, s.Apply.Operation, true)
+		}
+	}
+	switch {
+	case x.Action == Install || x.Action == Upgrade || x.Action == Uninstall && !s.History.Absent():
+		return s.run(x, x.Action, common.Operation(x.Action), false)
+	case x.Action != Nothing:
+		return x
+	case s.Goal == MovedAway || s.Goal == Deleted && !s.due():
+		return s.clean(x)
+	case s.Goal != Deleted && !s.May.Update:
+		return x
+	case !s.due():
+		x.Until = s.nextApply()
+		return x
+	case s.Goal == Present:
+		return s.run(steady(x), RunHooks, common.OperationNone, false)
+	default:
+		return s.run(steady(x), RunHooks, common.OperationAbsent, false)
+	}
+}
+
+// clean removes the Jobs of a Release that needs them no more.
+func (s state) clean(x Decision) Decision {
+	mayWrite := s.May.Update || s.Goal == Deleted
+	if s.Apply == nil || x.Action != Nothing || !mayWrite {
+		return x
+	}
+	c := steady(act(CleanHooks, common.ReasonRunningHooks, "removing the hooks' Jobs"))
+	c.Apply = s.Apply
+	return c
+}
+
+// due reports whether an apply with no Helm operation has to run.
+func (s state) due() bool {
+	if s.Apply == nil {
+		// Deletion ends with the Jobs, and their record, removed.
+		return s.Goal != Deleted
+	}
+	if s.Apply.Inputs != s.Trigger || s.Apply.Phase != common.ApplySucceeded {
+		return true
+	}
+	next := s.nextApply()
+	return !next.IsZero() && !s.Now.Before(next)
+}
+
+func (s state) nextApply() time.Time {
+	if s.ApplyInterval == 0 || s.Goal == Deleted {
+		return time.Time{}
+	}
+	return s.Apply.FinishedAt.Time().Add(s.ApplyInterval)
+}
+
+// helmRan reports whether an unfinished apply towards today's goal is past its
+// Helm operation.
+func (s state) helmRan() bool {
+	a := s.Apply
+	if a == nil || a.Phase == common.ApplySucceeded {
+		return false
+	}
+	switch a.Operation {
+	case common.OperationUninstall:
+		return s.Goal != Present && s.History.Absent()
+	case common.OperationInstall, common.OperationUpgrade:
+		made := s.last.UID != a.Base && s.last.Inputs != "" && !s.last.Interrupted && s.last.State != revision.Uninstalled
+		return s.Goal == Present && !s.History.Absent() && (a.AfterHelm || made)
+	default:
+		return false
+	}
+}
+
+// run returns x as the given action, within an attempt of an apply: the one
+// that was interrupted, the next after a failure, or the first of a new apply.
+func (s state) run(x Decision, action Action, op common.Operation, afterHelm bool) Decision {
+	a := &common.Apply{Inputs: s.Trigger, StartedAt: common.At(s.Now), Operation: op, Attempt: 1, Base: s.last.UID}
+	if p := s.Apply; p != nil && p.Inputs == s.Trigger && p.Operation == op && p.Phase != common.ApplySucceeded {
+		a = p.DeepCopy()
+	}
+	if a.Phase == common.ApplyFailed {
+		if at := a.FinishedAt.Time().Add(Backoff(time.Second, time.Minute, a.Attempt)); s.Now.Before(at) {
+			w := wait(common.ReasonHookFailed, at, "%s", a.Error)
+			w.Failure, w.Attempts, w.Apply = a.Error, x.Attempts, s.Apply
+			return w
+		}
+		a.Attempt++
+		a.Base = s.last.UID
+	}
+	a.Phase, a.AfterHelm, a.FinishedAt = common.ApplyRunning, afterHelm, ""
+
+	if action == RunHooks {
+		x.Reason, x.Message, x.Plan = common.ReasonRunningHooks, "running hooks", nil
+		x.Steady = x.Steady && !afterHelm && a.Error == ""
+	}
+	x.Action, x.Apply, x.WithHooks, x.Until = action, a, true, time.Time{}
+	return x
+}

@@ -1,0 +1,140 @@
+package decide
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+const (
+	maxBackoff = 30 * time.Minute
+	// maxRollbacks bounds the tries to undo one failure, so that an old revision
+	// that no longer works does not fill the history.
+	maxRollbacks = 3
+)
+
+// testsGate reports whether a failed test counts as a failed revision.
+func (s state) testsGate() bool { return s.Test.Enabled && !s.Test.IgnoreFailures }
+
+func (s state) testFailed() bool {
+	return s.last.State == revision.Deployed && s.last.Test == revision.TestFailed && s.testsGate()
+}
+
+// current reports whether the last revision was made for today's inputs.
+func (s state) current() bool {
+	if s.last.Inputs != s.Inputs {
+		return false
+	}
+	// A rollback holds the content that it went back to; an adopted revision may hold none.
+	return s.Chart == nil || s.last.Rollback || s.last.Content == "" || s.last.Content == s.Chart.Content
+}
+
+// failed reports whether the last revision shows that today's inputs fail.
+func (s state) failed() bool {
+	broken := s.last.State == revision.Failed && !s.last.Interrupted && !s.last.Rollback
+	return (broken || s.testFailed()) && s.current()
+}
+
+// tally returns the attempts spent on today's inputs, the last revision included.
+func (s state) tally() *common.Attempts {
+	a := s.Attempts.DeepCopy()
+	if a != nil && (a.Inputs != s.Budget || s.Chart != nil && a.Content != "" && a.Content != s.Chart.Content) {
+		a = nil
+	}
+	if s.failed() && (a == nil || a.Record != s.last.UID) {
+		a = cmp.Or(a, &common.Attempts{Inputs: s.Budget})
+		a.Count++
+		a.Record, a.Content, a.LastAt = s.last.UID, s.last.Content, common.At(s.Now)
+		a.LastError = s.Record.Description
+		if s.testFailed() {
+			a.LastError = fmt.Sprintf("the tests of revision %d failed: %s", s.last.Number, s.last.TestError)
+		}
+	}
+	if a == nil {
+		return nil
+	}
+	a.NextAt = ""
+	if !s.exhausted(a) {
+		a.NextAt = common.At(s.retryAt(a))
+	}
+	return a
+}
+
+func (s state) exhausted(a *common.Attempts) bool {
+	return a != nil && s.Remediation.Retries >= 0 && a.Count > s.Remediation.Retries
+}
+
+func (s state) retryAt(a *common.Attempts) time.Time {
+	return a.LastAt.Time().Add(Backoff(s.Remediation.Backoff, maxBackoff, int(a.Count)))
+}
+
+// rest returns the decision that holds off another attempt, if there is one.
+func (s state) rest() (Decision, bool) {
+	a := s.Attempts
+	switch {
+	case a == nil:
+		return Decision{}, false
+	case s.exhausted(a):
+		x := stall(common.ReasonRetriesExhausted, "attempt %d failed and no retry is left; change the spec or set the annotation crossplane.io/reconcile-requested-at: %s", a.Count, a.LastError)
+		x.Failure = a.LastError
+		return x, true
+	case s.Now.Before(s.retryAt(a)):
+		return wait(common.ReasonReleaseFailed, s.retryAt(a), "attempt %d failed and will be retried: %s", a.Count, a.LastError), true
+	default:
+		return Decision{}, false
+	}
+}
+
+// remediate deals with a release whose last revision did not work.
+func (s state) remediate() Decision {
+	if x, ok := s.undo(); ok {
+		return x
+	}
+	why := fmt.Sprintf("revision %d is %s", s.last.Number, s.last.State)
+	switch {
+	case len(s.Comparison.Changes) > 0 && !s.last.Rollback:
+		why = strings.Join(s.Comparison.Changes, "; ")
+	case s.last.Interrupted:
+		why = fmt.Sprintf("revision %d was interrupted", s.last.Number)
+	case s.testFailed():
+		why = fmt.Sprintf("revision %d failed its tests", s.last.Number)
+	}
+	if _, deployed := s.History.Deployed(); !deployed && s.May.Create && s.History.FirstInstall(s.Owner) {
+		return s.attempt(Install, why)
+	}
+	return s.attempt(Upgrade, why)
+}
+
+// undo returns the step that takes back the last attempt, where one is due.
+func (s state) undo() (Decision, bool) {
+	r := s.Remediation
+	unfinished := s.last.Rollback && s.last.State == revision.Failed && s.current()
+	ours := s.failed() && !s.last.Rollback
+	if !r.Rollback || !ours && !unfinished || r.KeepLastFailure && s.exhausted(s.Attempts) {
+		return Decision{}, false
+	}
+	if s.History.FirstInstall(s.Owner) {
+		return act(Undo, common.ReasonUninstalling, "the first install failed"), s.May.Delete
+	}
+	if _, ok := s.History.Live().Find(s.last.Base); !ok {
+		return Decision{}, false
+	}
+	if n := s.History.FailedRollbacks(); n > 0 {
+		if n >= maxRollbacks {
+			x := stall(common.ReasonRollbackFailed, "cannot roll back to revision %d; fix the cause and change the spec: %s", s.last.Base, s.Record.Description)
+			return x, s.exhausted(s.Attempts)
+		}
+		if at := s.last.Heartbeat.Add(Backoff(r.Backoff, maxBackoff, n)); s.Now.Before(at) && !s.last.Interrupted {
+			x := wait(common.ReasonRollbackFailed, at, "the rollback to revision %d failed and will be retried: %s", s.last.Base, s.Record.Description)
+			x.Failure = x.Message
+			return x, true
+		}
+	}
+	x := act(Rollback, common.ReasonRollingBack, "revision %d failed", s.last.Number)
+	x.Revision = s.last.Base
+	return x, true
+}

@@ -1,0 +1,187 @@
+// Package revision is the provider's view of a Helm release's history: each
+// revision's state, and the facts that the provider keeps on it as labels. It
+// does no I/O.
+package revision
+
+import (
+	"slices"
+	"time"
+)
+
+// State is a revision's status, as Helm names it.
+type State string
+
+// Helm's states.
+const (
+	Deployed        State = "deployed"
+	Failed          State = "failed"
+	Superseded      State = "superseded"
+	Uninstalled     State = "uninstalled"
+	Uninstalling    State = "uninstalling"
+	PendingInstall  State = "pending-install"
+	PendingUpgrade  State = "pending-upgrade"
+	PendingRollback State = "pending-rollback"
+)
+
+// Locked reports whether an operation has begun and not ended.
+func (s State) Locked() bool {
+	return s == PendingInstall || s == PendingUpgrade || s == PendingRollback || s == Uninstalling
+}
+
+// A Revision is what the metadata of one Helm record says.
+type Revision struct {
+	Number int
+	State  State
+	// Secret, UID and ResourceVersion identify the record.
+	Secret, UID, ResourceVersion string
+	Created                      time.Time
+	Facts
+}
+
+// A History is a release's revisions, oldest first.
+type History []Revision
+
+// Last returns the newest revision, or the zero value.
+func (h History) Last() Revision {
+	if len(h) == 0 {
+		return Revision{}
+	}
+	return h[len(h)-1]
+}
+
+// Find returns the revision with the given number.
+func (h History) Find(number int) (Revision, bool) {
+	i := slices.IndexFunc(h, func(r Revision) bool { return r.Number == number })
+	if i < 0 {
+		return Revision{}, false
+	}
+	return h[i], true
+}
+
+// Same reports whether both name the same records, none of them changed.
+func (h History) Same(other History) bool {
+	return slices.EqualFunc(h, other, func(a, b Revision) bool {
+		return a.UID == b.UID && a.ResourceVersion == b.ResourceVersion
+	})
+}
+
+// Live returns the revisions since the release was last uninstalled.
+func (h History) Live() History {
+	return h[h.newest(Uninstalled)+1:]
+}
+
+// Absent reports whether the release is not installed.
+func (h History) Absent() bool { return len(h.Live()) == 0 }
+
+// Deployed returns the newest live revision that is deployed.
+func (h History) Deployed() (Revision, bool) {
+	live := h.Live()
+	i := live.newest(Deployed)
+	if i < 0 {
+		return Revision{}, false
+	}
+	return live[i], true
+}
+
+// Applied returns the revisions whose objects may be on the cluster: the last
+// one that took full effect, and every attempt since.
+func (h History) Applied() History {
+	live := h.Live()
+	i := live.newest(Deployed)
+	if i < 0 {
+		i = max(live.newest(Superseded), 0)
+	}
+	return live[i:]
+}
+
+// Stale returns the revisions before the last that still claim to be deployed,
+// as a crash between two writes leaves them.
+func (h History) Stale() History {
+	var stale History
+	for _, r := range h[:max(len(h)-1, 0)] {
+		if r.State == Deployed {
+			stale = append(stale, r)
+		}
+	}
+	return stale
+}
+
+// Owner returns the newest owner label, or "" if the provider never had the release.
+func (h History) Owner() string {
+	for _, r := range slices.Backward(h) {
+		if r.Owner != "" {
+			return r.Owner
+		}
+		if r.State == Uninstalled {
+			break
+		}
+	}
+	return ""
+}
+
+// FirstInstall reports whether the release is owner's install that never
+// worked. Only such a release may be undone by uninstalling it.
+func (h History) FirstInstall(owner string) bool {
+	live := h.Live()
+	return len(live) > 0 && !slices.ContainsFunc(live, func(r Revision) bool {
+		return !r.FirstInstall || r.Owner != owner
+	})
+}
+
+// FailedRollbacks counts the rollbacks that have failed in a row.
+func (h History) FailedRollbacks() int {
+	n := 0
+	for _, r := range slices.Backward(h) {
+		if !r.Rollback || r.State != Failed {
+			break
+		}
+		if !r.Interrupted {
+			n++
+		}
+	}
+	return n
+}
+
+// Excess returns the oldest revisions beyond limit; a limit of 0 keeps all. It
+// spares what recovery needs: a rollback's target, and each record that may be
+// the only one to list an object on the cluster.
+func (h History) Excess(limit int) History {
+	if limit <= 0 {
+		return nil
+	}
+	last, applied := h.Last(), h.Applied()
+	needsBase := last.State != Deployed || last.Test == TestPending || last.Test == TestFailed
+	var excess History
+	for i, r := range h[:max(len(h)-1, 0)] {
+		if len(h)-len(excess) <= limit {
+			break
+		}
+		if r.Number == last.Base && needsBase {
+			continue
+		}
+		if _, ok := applied.Find(r.Number); ok && !r.repeatedIn(h[i+1:]) {
+			continue
+		}
+		excess = append(excess, r)
+	}
+	return excess
+}
+
+// repeatedIn reports whether r is a failed attempt that a later one repeats.
+func (r Revision) repeatedIn(later History) bool {
+	if r.State != Failed || r.Inputs == "" || r.Rollback {
+		return false
+	}
+	return slices.ContainsFunc(later, func(l Revision) bool {
+		return l.Inputs == r.Inputs && l.Content == r.Content && !l.Rollback
+	})
+}
+
+func (h History) newest(s State) int {
+	for i, r := range slices.Backward(h) {
+		if r.State == s {
+			return i
+		}
+	}
+	return -1
+}
