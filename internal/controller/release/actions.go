@@ -139,7 +139,7 @@ func (p *pass) chartFacts(f *revision.Facts) {
 	ref := p.inputs.chart
 	f.Source, f.Origin, f.Patches = revision.Hash(ref.ID()), revision.Hash(ref.Origin()), p.inputs.patches.SHA()
 	if d := p.mem.chart; d != nil {
-		f.Content, f.Digest = d.archive.Content, d.archive.Digest
+		f.Content, f.Digest = contentOf(d.archive), d.archive.Digest
 	}
 }
 

@@ -41,7 +41,7 @@ func (p *pass) chart() *decide.Chart {
 	if d == nil {
 		return nil
 	}
-	return &decide.Chart{Name: d.archive.Name, Version: d.archive.Version, Content: d.archive.Content}
+	return &decide.Chart{Name: d.archive.Name, Version: d.archive.Version, Content: contentOf(d.archive)}
 }
 
 // nextRefresh is when refreshInterval next comes due, if that is still ahead.
@@ -189,3 +189,6 @@ func (p *pass) login(ctx context.Context) (field string, secret common.ChartSecr
 	}
 	return "the ProviderConfig's chartCredentials", secret, err
 }
+
+// contentOf is a chart's content hash as a revision holds it.
+func contentOf(a *source.Archive) string { return revision.Hash(a.Content) }

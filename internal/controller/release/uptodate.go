@@ -84,7 +84,7 @@ func vouched(want Wanted, have Deployed) bool {
 
 func sameChart(want Wanted, have Deployed) bool {
 	if have.Content != "" {
-		return have.Content == want.Chart.Content
+		return have.Content == contentOf(want.Chart)
 	}
 	pinned := want.Reference.Digest()
 	return have.Chart == want.Chart.Name && strings.TrimPrefix(have.Version, "v") == strings.TrimPrefix(want.Chart.Version, "v") &&
