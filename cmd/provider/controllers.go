@@ -24,7 +24,7 @@ func setupControllers(ctx context.Context, mgr manager.Manager, o release.Option
 	if err != nil {
 		return err
 	}
-	for _, scope := range []*release.Scope{release.Cluster, release.Namespaced} {
+	for _, scope := range release.Scopes {
 		for _, kind := range scope.ConfigKinds() {
 			if err := whenServed(mgr, o, func() error { return config.Setup(mgr, o.Options, kind) }, kind, config.Usage(kind)); err != nil {
 				return err

@@ -22,7 +22,13 @@ func main() {
 	f := &flags{}
 	f.register(app)
 	app.Command("run", "Run the provider.").Default()
-	kingpin.MustParse(app.Parse(os.Args[1:]))
+	check := app.Command("preflight", "Say what the provider would do to each Release, and change nothing. Exits 0 if nothing would change, 2 if something would, 1 on an error.")
+	format := check.Flag("output", "Format: table or json.").Short('o').Default("table").NoEnvar().Enum("table", "json")
 
+	if kingpin.MustParse(app.Parse(os.Args[1:])) == check.FullCommand() {
+		code, err := preflight(ctrl.SetupSignalHandler(), f, *format)
+		app.FatalIfError(err, "")
+		os.Exit(code)
+	}
 	app.FatalIfError(run(ctrl.SetupSignalHandler(), f), "")
 }

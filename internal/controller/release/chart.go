@@ -129,6 +129,18 @@ func (p *pass) resolve(t *task) work {
 	}
 }
 
+// resolved takes in a download.
+func (p *pass) resolved(t *task) {
+	m := p.mem
+	m.chart = t.download
+	if t.download.refreshed {
+		m.resolvedAt, m.refresh = t.began, m.refresh && t.stamp.request != p.stamp.request
+	}
+	if m.setback != nil && m.setback.reason == common.ReasonChartUnavailable {
+		m.setback = nil
+	}
+}
+
 // access reads what a download needs. A steady release needs none of it.
 func (p *pass) access(ctx context.Context) (source.Access, error) {
 	params := p.rel.params

@@ -83,10 +83,15 @@ func reconcileRequest(v view) string {
 	return token
 }
 
-// observe concludes the pass. It returns an error if the target could not be read.
-func (p *pass) observe(ctx context.Context) error {
+// prepare reads what the Release asks for.
+func (p *pass) prepare(ctx context.Context) {
 	p.inputs = p.gather(ctx)
 	p.desired = p.desire()
+}
+
+// observe concludes the pass. It returns an error if the target could not be read.
+func (p *pass) observe(ctx context.Context) error {
+	p.prepare(ctx)
 	for _, w := range p.inputs.warnings {
 		p.warnOnce(eventIgnoredInput, p.inputs.clean(w))
 	}

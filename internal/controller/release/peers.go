@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
@@ -18,8 +19,24 @@ import (
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
-// indexDependsOn finds the Releases that depend on a name.
-const indexDependsOn = "dependsOn"
+// Releases are found by their owner label, and by the names that they depend on.
+const (
+	indexOwner     = "owner"
+	indexDependsOn = "dependsOn"
+)
+
+func index(ctx context.Context, indexer client.FieldIndexer, s *Scope) error {
+	for name, values := range map[string]func(view) []string{
+		indexOwner:     func(v view) []string { return []string{v.owner()} },
+		indexDependsOn: dependencies,
+	} {
+		err := indexer.IndexField(ctx, s.newRelease(), name, func(o client.Object) []string { return values(viewOf(o.(resource.Managed))) })
+		if err != nil {
+			return errors.Wrapf(err, "cannot index Releases by %s", name)
+		}
+	}
+	return nil
+}
 
 // rival names the other Release that owns the Helm release at t, if there is one.
 func (p *pass) rival(ctx context.Context, t common.Target, h revision.History) (string, error) {

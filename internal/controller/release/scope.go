@@ -43,6 +43,9 @@ var (
 	}
 )
 
+// Scopes lists both.
+var Scopes = []*Scope{Cluster, Namespaced}
+
 // Kinds returns the kinds that must be served for the scope's Releases to work.
 func (s *Scope) Kinds() []schema.GroupVersionKind {
 	return append(s.ConfigKinds(), s.WithKind(kindRelease), s.WithKind("ProviderConfigUsage"))

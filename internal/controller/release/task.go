@@ -184,13 +184,7 @@ func (p *pass) collect(t *task) {
 	case err != nil:
 		p.setBack(t, err)
 	case t.Action == decide.Resolve:
-		m.chart = t.download
-		if t.download.refreshed {
-			m.resolvedAt, m.refresh = t.began, m.refresh && t.stamp.request != p.stamp.request
-		}
-		if m.setback != nil && m.setback.reason == common.ReasonChartUnavailable {
-			m.setback = nil
-		}
+		p.resolved(t)
 	default:
 		if s := m.setback; s != nil && s.reason != common.ReasonChartUnavailable && t.Action != decide.Unlock {
 			m.setback = nil

@@ -15,9 +15,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// indexOwner finds a Release by its owner label.
-const indexOwner = "owner"
-
 // Trim is the transform of the manager's cache. Of Secrets and ConfigMaps, which
 // are cached as metadata, it leaves only the name and version: an annotation of
 // kubectl's holds a copy of their data.
@@ -50,17 +47,8 @@ func (p *Provider) watchScope(ctx context.Context, mgr ctrl.Manager, s *Scope) e
 			return err
 		}
 	}
-	err := mgr.GetFieldIndexer().IndexField(ctx, s.newRelease(), indexOwner, func(o client.Object) []string {
-		return []string{viewOf(o.(resource.Managed)).owner()}
-	})
-	if err != nil {
-		return errors.Wrap(err, "cannot index Releases by owner")
-	}
-	err = mgr.GetFieldIndexer().IndexField(ctx, s.newRelease(), indexDependsOn, func(o client.Object) []string {
-		return dependencies(viewOf(o.(resource.Managed)))
-	})
-	if err != nil {
-		return errors.Wrap(err, "cannot index Releases by dependency")
+	if err := index(ctx, mgr.GetFieldIndexer(), s); err != nil {
+		return err
 	}
 	return p.watch(ctx, mgr.GetCache(), s.WithKind(kindRelease).GroupKind(), s.newRelease(), mattersToPeers)
 }
