@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -168,15 +169,18 @@ func (p *Provider) Log() string {
 	return b.String()
 }
 
+// idle matches what the managed reconciler logs on every poll.
+var idle = regexp.MustCompile(`"(Reconciling|External resource is up to date)"`)
+
 // excerpt returns the last lines that mention s, and how a dead provider ended.
 func (p *Provider) excerpt(s string) string {
 	var lines []string
 	for line := range strings.Lines(p.Log()) {
-		if strings.Contains(line, s) {
+		if strings.Contains(line, s) && !idle.MatchString(line) {
 			lines = append(lines, line)
 		}
 	}
-	out := strings.Join(lines[max(0, len(lines)-25):], "")
+	out := strings.Join(lines[max(0, len(lines)-15):], "")
 	select {
 	case <-p.Done():
 		if code := p.ExitCode(); code > 0 {
