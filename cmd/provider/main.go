@@ -9,6 +9,9 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 )
 
+// name also starts the flags' variables.
+const name = "provider-helm"
+
 // version is stamped in when a package is built.
 var version string
 
@@ -16,7 +19,7 @@ func main() {
 	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
 		version = info.Main.Version
 	}
-	app := kingpin.New("provider-helm", "Keeps Helm releases in the state that Release objects describe.").DefaultEnvars().Version(version)
+	app := kingpin.New(name, "Keeps Helm releases in the state that Release objects describe.").DefaultEnvars().Version(version)
 	// A variable of this name often holds the package's tag.
 	app.VersionFlag.NoEnvar()
 	f := &flags{}
