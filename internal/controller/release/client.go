@@ -127,13 +127,8 @@ func (statusWriter) Update(ctx context.Context, obj client.Object, _ ...client.S
 	// What fails outside the pass, such as writing the connection secret, stands.
 	if c := runtimes.GetCondition(xpv2.TypeSynced); c.Reason == xpv2.ReasonReconcileError && !w.pass.failed {
 		ours.SetConditions(c)
-		if ours.GetCondition(xpv2.TypeReady).Reason != common.ReasonAvailable || w.pass.details != nil {
-			w.pass.notReady(common.ReasonOperationFailed, c.Message)
-		}
+		w.pass.notReady(common.ReasonOperationFailed, c.Message)
 		w.finished = false
-	}
-	if w.pass.deferred {
-		return nil
 	}
 	return w.save(ctx, ours)
 }

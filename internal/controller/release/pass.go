@@ -47,8 +47,6 @@ type pass struct {
 	stored, status *common.ReleaseStatus
 	// observed is true once there is a conclusion, and failed if it is an error.
 	observed, failed bool
-	// deferred is true if the pass was put off and has no conclusion to write.
-	deferred bool
 	// gone is true when deletion has finished. missing is true when the Helm
 	// release is absent and may not be created.
 	gone, missing bool
@@ -111,7 +109,7 @@ func (p *pass) observe(ctx context.Context) error {
 	var b blocked
 	switch {
 	case errors.Is(err, errCrowded):
-		p.deferred = true
+		p.status.ObservedGeneration = p.stored.ObservedGeneration
 		p.wakeAt(p.now.Add(100*time.Millisecond + rand.N(time.Second)))
 		return nil
 	case errors.As(err, &b):
