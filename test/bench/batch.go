@@ -1,0 +1,186 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
+)
+
+// writers is how many Releases are created, edited or deleted at once.
+const writers = 8
+
+// A batch is one revision of n releases, each in a namespace of its own name.
+// Each revision stamps its number on a Deployment's Pods, which makes it a
+// change and lets the target show that it arrived.
+type batch struct {
+	prefix      string
+	n, revision int
+	chart       func(i int) string
+	version     string
+	// values is JSON, with a %q for the Pod annotation "stamp".
+	values string
+	config string
+	// tune, if set, edits each Release before it is created.
+	tune func(i int, p *common.Parameters)
+}
+
+func newBatch(prefix string, n int, chart, version string) batch {
+	return batch{
+		prefix: prefix, n: n, revision: 1, chart: func(int) string { return chart }, version: version,
+		values: `{"podAnnotations": {"stamp": %q}}`, config: defaultConfig,
+	}
+}
+
+func smallBatch(prefix string, n int) batch { return newBatch(prefix, n, smallChart, smallVersion) }
+
+// next returns the upgrade of w.
+func (w batch) next() batch {
+	w.revision++
+	return w
+}
+
+func (w batch) name(i int) string { return fmt.Sprintf("%s-%d", w.prefix, i) }
+
+func (w batch) names() []string {
+	names := make([]string, w.n)
+	for i := range names {
+		names[i] = w.name(i)
+	}
+	return names
+}
+
+func (w batch) stamp() string { return fmt.Sprintf("revision-%d", w.revision) }
+
+func (w batch) valuesJSON() string { return fmt.Sprintf(w.values, w.stamp()) }
+
+// each calls do for every release, limit at a time.
+func (w batch) each(ctx context.Context, limit int, do func(ctx context.Context, i int) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(limit)
+	for i := range w.n {
+		g.Go(func() error { return do(ctx, i) })
+	}
+	return g.Wait()
+}
+
+func (w batch) release(i int, repository string) *v1beta1.Release {
+	r := &v1beta1.Release{ObjectMeta: metav1.ObjectMeta{Namespace: home, Name: w.name(i)}}
+	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: "ProviderConfig", Name: w.config}
+	p := &r.Spec.ForProvider
+	p.Namespace = w.name(i)
+	p.Chart.Chart = common.Chart{Repository: repository, Name: w.chart(i), Version: w.version}
+	p.Values = &runtime.RawExtension{Raw: []byte(w.valuesJSON())}
+	if w.tune != nil {
+		w.tune(i, &p.Parameters)
+	}
+	return r
+}
+
+// submit creates the Releases of w, or edits them, and does not wait.
+func (b *bench) submit(ctx context.Context, w batch) error {
+	edit := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"forProvider": {"chart": {"version": %q}, "values": %s}}}`, w.version, w.valuesJSON()))
+	return w.each(ctx, writers, func(ctx context.Context, i int) error {
+		r := w.release(i, b.charts.URL)
+		if w.revision == 1 {
+			return errors.Wrapf(b.control.Create(ctx, r), "cannot create %s", r.Name)
+		}
+		return errors.Wrapf(b.control.Patch(ctx, r, edit), "cannot edit %s", r.Name)
+	})
+}
+
+// converge submits w and waits until its Releases are ready.
+func (b *bench) converge(ctx context.Context, w batch) error {
+	if err := b.submit(ctx, w); err != nil {
+		return err
+	}
+	return b.await(ctx, w, readyAt(w.revision))
+}
+
+// deploy is converge and verify.
+func (b *bench) deploy(ctx context.Context, w batch) error {
+	if err := b.converge(ctx, w); err != nil {
+		return err
+	}
+	return b.verify(ctx, w, "deployed")
+}
+
+// remove deletes the Releases of w, and checks that they leave nothing behind.
+func (b *bench) remove(ctx context.Context, w batch) error {
+	err := w.each(ctx, writers, func(ctx context.Context, i int) error {
+		return errors.Wrapf(b.control.Delete(ctx, w.release(i, b.charts.URL)), "cannot delete %s", w.name(i))
+	})
+	if err != nil {
+		return err
+	}
+	if err := b.await(ctx, w, gone); err != nil {
+		return err
+	}
+	records, stamps, err := b.survey(ctx, w)
+	if err == nil && len(records)+len(stamps) > 0 {
+		return errors.Errorf("%d Helm releases and %d Deployments are left on the target", len(records), len(stamps))
+	}
+	return err
+}
+
+// verify checks on the target that every release's last revision is that of w,
+// in this state, and has reached a Deployment.
+func (b *bench) verify(ctx context.Context, w batch, state string) error {
+	records, stamps, err := b.survey(ctx, w)
+	if err != nil {
+		return err
+	}
+	for _, name := range w.names() {
+		if got := records[name]; got != (record{w.revision, state}) {
+			return errors.Errorf("%s has revision %d in state %q, not %d in %q", name, got.revision, got.state, w.revision, state)
+		}
+		if !stamps[name].Has(w.stamp()) {
+			return errors.Errorf("no Deployment of %s has the stamp %s", name, w.stamp())
+		}
+	}
+	return nil
+}
+
+type record struct {
+	revision int
+	state    string
+}
+
+// survey returns, for the releases of w, the last Helm revision and the
+// Deployments' stamps.
+func (b *bench) survey(ctx context.Context, w batch) (records map[string]record, stamps map[string]sets.Set[string], err error) {
+	secrets, deployments := &metav1.PartialObjectMetadataList{}, &appsv1.DeploymentList{}
+	secrets.SetGroupVersionKind(corev1.SchemeGroupVersion.WithKind("SecretList"))
+	if err := b.target.List(ctx, secrets, client.MatchingLabels{"owner": "helm"}); err != nil {
+		return nil, nil, errors.Wrap(err, "cannot list Helm's records")
+	}
+	if err := b.target.List(ctx, deployments); err != nil {
+		return nil, nil, errors.Wrap(err, "cannot list Deployments")
+	}
+	ours := sets.New(w.names()...)
+	records, stamps = map[string]record{}, map[string]sets.Set[string]{}
+	for _, s := range secrets.Items {
+		if n, _ := strconv.Atoi(s.Labels["version"]); ours.Has(s.Namespace) && n > records[s.Namespace].revision {
+			records[s.Namespace] = record{n, s.Labels["status"]}
+		}
+	}
+	for _, d := range deployments.Items {
+		if ours.Has(d.Namespace) {
+			stamps[d.Namespace] = sets.New(d.Spec.Template.Annotations["stamp"]).Union(stamps[d.Namespace])
+		}
+	}
+	return records, stamps, nil
+}

@@ -1,0 +1,152 @@
+// Command bench measures the built provider on real API servers, beside the helm
+// CLI doing the same work, and prints a Markdown table. `make bench` runs it.
+//
+// Each scenario gets a new control cluster, target cluster and provider. The
+// provider has its default flags, but for its addresses and, in the idle rows,
+// --poll. Requests are counted from the API servers' audit logs, and CPU and
+// memory are read from /proc, so it runs on Linux only. A row is printed only if
+// the target shows that the work was done.
+//
+// PROVIDER_BINARY names the program to measure; by default cmd/provider is
+// built. TEST_CORPUS names a folder whose charts/ holds the public charts that
+// some scenarios need.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"os/signal"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/go-logr/logr"
+	"github.com/pkg/errors"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/providerhelm/provider-helm/cluster/local"
+)
+
+type options struct {
+	scale     float64
+	rounds    int
+	timeout   time.Duration
+	breakdown bool
+	helm      bool
+	profiles  string
+	binary    string
+	corpus    string
+}
+
+// count scales one of a scenario's counts.
+func (o options) count(n int) int { return max(2, int(float64(n)*o.scale+0.5)) }
+
+func main() {
+	o := options{binary: os.Getenv("PROVIDER_BINARY"), corpus: os.Getenv("TEST_CORPUS")}
+	only := flag.String("run", "", "Scenarios to run, separated by commas. Default: all.")
+	flag.Float64Var(&o.scale, "scale", 1, "Factor for the number of Releases, objects and index entries.")
+	flag.IntVar(&o.rounds, "rounds", 5, "Rounds of the soak.")
+	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "Limit of one scenario.")
+	flag.BoolVar(&o.breakdown, "breakdown", false, "Also list each row's requests by verb and resource.")
+	flag.BoolVar(&o.helm, "helm", true, "Have the helm CLI do the same work.")
+	flag.StringVar(&o.profiles, "profiles", "", "Folder for a CPU and a heap profile of the provider per row. Profiling adds to the figures.")
+	flag.Usage = usage
+	flag.Parse()
+	if flag.NArg() > 0 || o.scale <= 0 || o.rounds < 1 {
+		usage()
+		os.Exit(2)
+	}
+	ctrllog.SetLogger(logr.Discard())
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, o, *only)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func usage() {
+	fmt.Fprintln(os.Stderr, "Scenarios:")
+	for _, s := range scenarios {
+		fmt.Fprintf(os.Stderr, "  %-12s %s\n", s.name, s.about)
+	}
+	fmt.Fprintln(os.Stderr, "\nFlags (-scale and -rounds must be positive):")
+	flag.PrintDefaults()
+}
+
+func run(ctx context.Context, o options, only string) error {
+	if runtime.GOOS != "linux" {
+		return errors.New("CPU and memory are read from /proc, which needs Linux")
+	}
+	chosen, err := choose(only)
+	if err != nil {
+		return err
+	}
+	sandbox, err := local.NewSandbox()
+	if err != nil {
+		return err
+	}
+	defer sandbox.Stop()
+	if o.binary, err = providerBinary(ctx, o.binary, sandbox.Dir); err != nil {
+		return err
+	}
+
+	var rep report
+	var failed []string
+	for _, s := range chosen {
+		if ctx.Err() != nil {
+			break
+		}
+		if len(s.corpus) > 0 && o.corpus == "" {
+			rep.remarks = append(rep.remarks, fmt.Sprintf("Skipped %s: set TEST_CORPUS to a folder whose charts/ holds %s.", s.name, strings.Join(s.corpus, " and ")))
+			continue
+		}
+		fmt.Fprintf(os.Stderr, "Running %s\n", s.name)
+		began := time.Now()
+		if err := s.play(ctx, o, &rep); err != nil {
+			fmt.Fprintf(os.Stderr, "%s failed: %v\n", s.name, err)
+			rep.remarks = append(rep.remarks, fmt.Sprintf("Failed: %s.", s.name))
+			failed = append(failed, s.name)
+		}
+		fmt.Fprintf(os.Stderr, "  took %s\n", time.Since(began).Round(time.Second))
+	}
+	rep.print(os.Stdout, o.breakdown)
+	if len(failed) > 0 {
+		return errors.Errorf("cannot finish %s", strings.Join(failed, ", "))
+	}
+	return ctx.Err()
+}
+
+func choose(only string) ([]scenario, error) {
+	if only == "" {
+		return scenarios, nil
+	}
+	var chosen []scenario
+	for name := range strings.SplitSeq(only, ",") {
+		i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name })
+		if i < 0 {
+			return nil, errors.Errorf("-run: there is no scenario %q; -h lists them", name)
+		}
+		chosen = append(chosen, scenarios[i])
+	}
+	return chosen, nil
+}
+
+// providerBinary returns the absolute path of given, or else of a new build in dir.
+func providerBinary(ctx context.Context, given, dir string) (string, error) {
+	if given != "" {
+		return filepath.Abs(given)
+	}
+	fmt.Fprintln(os.Stderr, "Building the provider")
+	binary := filepath.Join(dir, "provider")
+	out, err := exec.CommandContext(ctx, "go", "build", "-C", local.Path(), "-o", binary, "./cmd/provider").CombinedOutput()
+	return binary, errors.Wrapf(err, "cannot build the provider: %s", out)
+}
