@@ -137,6 +137,11 @@ func (e *example) remove(ctx context.Context, out io.Writer) error {
 			return nil
 		}
 	}
+	// The garbage collector can take half a minute to learn of the new kinds.
+	usages := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: e.release.GetAPIVersion(), Kind: "ProviderConfigUsage"}}
+	if err := e.client.DeleteAllOf(ctx, usages); err != nil {
+		return errors.Wrap(err, "cannot delete the example's ProviderConfigUsage")
+	}
 	if e.namespace != nil {
 		if err := e.client.Delete(ctx, e.namespace); client.IgnoreNotFound(err) != nil {
 			return errors.Wrap(err, "cannot delete the example's namespace")
