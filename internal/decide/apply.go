@@ -20,9 +20,10 @@ func (s state) withHooks(x Decision) Decision {
 	if s.last.State.Locked() && x.Action != Uninstall {
 		return x
 	}
-	settled := x.Action == Nothing || x.Action == Test || x.Steady
+	// A download may bring the very chart that makes a failing hook pass.
+	settled := x.Action == Nothing || x.Action == Test || x.Steady && x.Action != Resolve
 
-	if s.helmRan() {
+	if s.helmRan() && (s.May.Update || s.Goal == Deleted || s.May.Create && s.Apply.Operation == common.OperationInstall) {
 		// The hooks after Helm are owed once after a failure, and until they
 		// pass after a success.
 		interrupted := s.Apply.Inputs == s.Trigger && s.Apply.Phase == common.ApplyRunning

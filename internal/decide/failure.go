@@ -106,6 +106,9 @@ func (s state) remediate() Decision {
 	if _, deployed := s.History.Deployed(); !deployed && s.May.Create && s.History.FirstInstall(s.Owner) {
 		return s.attempt(Install, why)
 	}
+	if !s.May.Update {
+		return stall(common.ReasonForbiddenByPolicy, "%s, and managementPolicies lack Update", why)
+	}
 	return s.attempt(Upgrade, why)
 }
 

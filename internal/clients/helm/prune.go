@@ -33,6 +33,8 @@ func (k *kubeClient) note(r revision.Revision, manifest string) error {
 	if err != nil {
 		return err
 	}
+	settled := r.State == revision.Deployed || r.State == revision.Superseded ||
+		r.State == revision.Uninstalling && k.earlier == nil
 	if k.earlier == nil {
 		k.earlier, k.adopted, k.settled = map[string][]object{}, map[string]bool{}, map[string]bool{}
 	}
@@ -47,7 +49,7 @@ func (k *kubeClient) note(r revision.Revision, manifest string) error {
 		if o.mapping != nil {
 			id := identity(o.Unstructured)
 			k.earlier[id] = append(k.earlier[id], o)
-			k.settled[id] = k.settled[id] || r.State != revision.Failed && !r.FirstInstall
+			k.settled[id] = k.settled[id] || settled && !r.FirstInstall
 		}
 	}
 	return nil

@@ -134,7 +134,7 @@ func (p *pass) resolved(t *task) {
 	m := p.mem
 	m.chart = t.download
 	if t.download.refreshed {
-		m.resolvedAt, m.refresh = t.began, m.refresh && t.stamp.request != p.stamp.request
+		m.resolvedAt, m.refresh = time.Now(), m.refresh && t.stamp.request != p.stamp.request
 	}
 	if m.setback != nil && m.setback.reason == common.ReasonChartUnavailable {
 		m.setback = nil

@@ -229,7 +229,9 @@ func (p *pass) conclude(ctx context.Context, x decide.Decision) {
 		p.next = &x
 	case s != nil && s.reason == common.ReasonChartUnavailable && p.refreshWanted():
 		// A failed refresh leaves all else to go on, and is still shown.
-		p.wakeAt(s.until)
+		if s.until.After(p.now) {
+			p.wakeAt(s.until)
+		}
 	default:
 		p.mem.setback = nil
 	}

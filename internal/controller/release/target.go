@@ -171,8 +171,8 @@ func (p *pass) peek(ctx context.Context, t common.Target) (*site, error) {
 
 func (p *pass) read(ctx context.Context, t common.Target, c *helm.Client) (*site, error) {
 	h, current := c.Known()
-	// Deletion ends on what is read here, so it takes no watch's word.
-	if !current || meta.WasDeleted(p.rel) {
+	// A deletion or a move lets go on what is read here, so it takes no watch's word.
+	if !current || meta.WasDeleted(p.rel) || !samePlace(t, p.rel.wanted()) {
 		if p.readers.crowded(c.Connection(), p.MaxConcurrentReconciles) {
 			return nil, errCrowded
 		}

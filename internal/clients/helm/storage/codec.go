@@ -124,11 +124,21 @@ func encode(rel *release.Release) ([]byte, error) {
 // A gzip.Writer is large, and most records are small.
 var writers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-// pack encodes as Helm does: JSON, gzip, base64.
+// pack encodes as Helm does: JSON, gzip, base64. Helm's slow level of compression
+// is used only where the record might not fit otherwise.
 func pack[T any](record T) ([]byte, error) {
-	var packed bytes.Buffer
 	w := writers.Get().(*gzip.Writer)
 	defer writers.Put(w)
+	data, err := packWith(w, record)
+	if err != nil || len(data) <= corev1.MaxSecretSize-headroom {
+		return data, err
+	}
+	best, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // The level is a valid one.
+	return packWith(best, record)
+}
+
+func packWith[T any](w *gzip.Writer, record T) ([]byte, error) {
+	var packed bytes.Buffer
 	w.Reset(&packed)
 	if err := json.NewEncoder(w).Encode(record); err != nil {
 		return nil, err
