@@ -234,6 +234,11 @@ type Apply struct {
 	// +optional
 	AfterHelm bool `json:"afterHelm,omitempty"`
 
+	// Carried is true when those hooks are left from earlier inputs, so that the
+	// apply for these is still to come.
+	// +optional
+	Carried bool `json:"carried,omitempty"`
+
 	// Error of the hook that failed last, kept until an attempt succeeds.
 	// +optional
 	Error string `json:"error,omitempty"`

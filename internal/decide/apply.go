@@ -67,7 +67,7 @@ func (s state) due() bool {
 		// Deletion ends with the Jobs, and their record, removed.
 		return s.Goal != Deleted
 	}
-	if s.Apply.Inputs != s.Trigger || s.Apply.Phase != common.ApplySucceeded {
+	if s.Apply.Inputs != s.Trigger || s.Apply.Phase != common.ApplySucceeded || s.Apply.Carried && s.Goal == Present {
 		return true
 	}
 	next := s.nextApply()
@@ -116,6 +116,7 @@ func (s state) run(x Decision, action Action, op common.Operation, afterHelm boo
 		a.Base = s.last.UID
 	}
 	a.Phase, a.AfterHelm, a.FinishedAt = common.ApplyRunning, afterHelm, ""
+	a.Carried = afterHelm && (a.Carried || s.Apply.Inputs != s.Trigger)
 
 	if action == RunHooks {
 		x.Reason, x.Message, x.Plan = common.ReasonRunningHooks, "running hooks", nil

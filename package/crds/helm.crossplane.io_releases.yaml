@@ -1138,6 +1138,11 @@ spec:
                         description: Base is the UID of the last Helm record when
                           the attempt began.
                         type: string
+                      carried:
+                        description: |-
+                          Carried is true when those hooks are left from earlier inputs, so that the
+                          apply for these is still to come.
+                        type: boolean
                       chart:
                         description: Chart that the hooks are told of.
                         type: string
@@ -2648,6 +2653,11 @@ spec:
                         description: Base is the UID of the last Helm record when
                           the attempt began.
                         type: string
+                      carried:
+                        description: |-
+                          Carried is true when those hooks are left from earlier inputs, so that the
+                          apply for these is still to come.
+                        type: boolean
                       chart:
                         description: Chart that the hooks are told of.
                         type: string

@@ -62,7 +62,18 @@ func (s *session) uninstall(r Removal) (*release.Release, error) {
 		return nil, err
 	}
 	last, rel := r.History.Last(), records[len(records)-1]
-	resumed := last.State == revision.Uninstalling
+	preDelete := hooksOf(rel, release.HookPreDelete)
+	passed := func() bool {
+		return !slices.ContainsFunc(preDelete, func(h *release.Hook) bool { return h.LastRun.Phase != release.HookPhaseSucceeded })
+	}
+	// What they need may be gone by now, so once they have passed they do not run again.
+	skipPreDelete := last.State == revision.Uninstalling && passed()
+	if !skipPreDelete {
+		// A hook of several events has the result of another.
+		for _, h := range preDelete {
+			h.LastRun.Phase = ""
+		}
+	}
 
 	facts := last.Facts
 	facts.Owner = r.Owner
@@ -72,29 +83,19 @@ func (s *session) uninstall(r Removal) (*release.Release, error) {
 		return nil, err
 	}
 
-	// Helm works on a copy, so that the record keeps the hooks left out here.
+	// Helm works on a copy, so that the record keeps its state and all its hooks.
 	working, info := *rel, *rel.Info
 	working.Info = &info
-	preDelete := hooksOf(rel, release.HookPreDelete)
-	done := func() bool {
-		return !slices.ContainsFunc(preDelete, func(h *release.Hook) bool {
-			return h.LastRun.Phase != release.HookPhaseSucceeded
-		})
-	}
-	if resumed && done() {
-		// What they need may be gone by now.
+	if skipPreDelete {
 		working.Hooks = hooksOf(rel, release.HookPostDelete)
 		for i, h := range working.Hooks {
 			post := *h
 			post.Events = []release.HookEvent{release.HookPostDelete}
 			working.Hooks[i] = &post
 		}
-	} else if len(preDelete) > 0 && !r.SkipHooks {
-		for _, h := range preDelete {
-			h.LastRun = release.HookExecution{}
-		}
+	} else if len(preDelete) > 0 {
 		s.driver.update = func(*release.Release) {
-			if done() {
+			if passed() {
 				s.driver.update = nil
 				// If this is lost and the uninstall is interrupted, they run once more.
 				_ = s.lock.save(rel)

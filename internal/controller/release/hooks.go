@@ -8,6 +8,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/hooks"
 	"github.com/providerhelm/provider-helm/internal/operation"
 	"github.com/providerhelm/provider-helm/internal/revision"
@@ -113,6 +114,9 @@ func (p *pass) collectApply(t *task) {
 	a.Phase, a.Error, a.FinishedAt = common.ApplySucceeded, "", common.At(p.now)
 	if err := t.outcome.HookErr; err != nil {
 		a.Phase, a.Error = common.ApplyFailed, t.clean(err.Error())
+		if p.desired.Goal == decide.Deleted {
+			a.Error += " (to go on, fix or remove the hook, or set uninstall.abandonAfter)"
+		}
 		a.AfterHelm = a.AfterHelm || t.outcome.HelmRan && t.outcome.HelmErr == nil
 	}
 	p.status.AtProvider.Apply = a
