@@ -1,0 +1,38 @@
+package faults
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"os"
+	"strconv"
+	"testing"
+
+	"github.com/providerhelm/provider-helm/test/charthost"
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+var chartURL string
+
+func TestMain(m *testing.M) {
+	host := charthost.Start(charthost.Options{})
+	defer host.Close()
+	chartURL = host.Add(charthost.Chart{Name: "app", Version: "1.0.0", Templates: map[string]string{"app.yaml": manifest}})
+	harness.Main(m)
+}
+
+func everything() bool { return os.Getenv("FAULTS") == "all" }
+
+func seeded(t *testing.T) *rand.Rand {
+	t.Helper()
+	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("FAULTS_SEED"), "1"), 10, 64)
+	harness.Must(t, err)
+	t.Logf("FAULTS_SEED=%d", seed)
+	return rand.New(rand.NewPCG(seed, 0))
+}
+
+// startProvider starts one that never polls, so that a poll cannot rescue a
+// release which the provider has forgotten to come back to.
+func startProvider(c *harness.Case, heartbeat string) *harness.Provider {
+	c.T.Helper()
+	return c.StartProvider("--poll=1h", "--max-concurrent-operations=100", "--heartbeat-interval="+heartbeat)
+}

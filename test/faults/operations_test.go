@@ -1,0 +1,86 @@
+package faults
+
+import (
+	"fmt"
+
+	"github.com/pkg/errors"
+
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+// A trial is one Release, with a proxy of its own to the target.
+type trial struct {
+	*harness.Case
+	name  string
+	scope harness.Scope
+	// remediation is for the operations that are meant to succeed.
+	remediation string
+}
+
+const (
+	retry  = `{backoff: 100ms}`
+	atomic = `{strategy: Rollback, backoff: 100ms}`
+)
+
+func (tr trial) create(values, remediation string) *harness.Release {
+	tr.T.Helper()
+	return tr.Release(tr.scope, tr.name,
+		fmt.Sprintf(`{chart: {url: %q}, values: %s, remediation: %s}`, chartURL, values, remediation),
+		fmt.Sprintf(`spec: {providerConfigRef: {name: %q}}`, tr.name))
+}
+
+// installed returns a working release, and a check that its main object is
+// never lost: one that was deleted and made again has another UID.
+func (tr trial) installed(remediation string) (*harness.Release, harness.Check) {
+	tr.T.Helper()
+	r := tr.create(`{edition: old}`, remediation)
+	r.Wait(harness.Ready)
+	uid := mainObject(tr.Case, r).GetUID()
+	return r, func(r *harness.Release, _ *harness.Object) error {
+		if mainObject(tr.Case, r).Field("metadata.uid") != string(uid) {
+			return errors.New("the release's main object was deleted")
+		}
+		return nil
+	}
+}
+
+// An operation prepares a trial, calls arm, sets the operation off, and returns
+// the state in which it has to end.
+type operation struct {
+	name  string
+	begin func(tr trial, arm func()) (*harness.Release, harness.Check)
+}
+
+var failedOnce = harness.All(harness.NotReady("RetriesExhausted"), harness.NotSynced(), harness.Field("status.atProvider.attempts.count", "1"))
+
+var operations = []operation{
+	{"install", func(tr trial, arm func()) (*harness.Release, harness.Check) {
+		arm()
+		return tr.create(`{edition: old}`, tr.remediation), harness.All(harness.Ready, running(tr.Case, "old"))
+	}},
+	{"upgrade", func(tr trial, arm func()) (*harness.Release, harness.Check) {
+		r, kept := tr.installed(tr.remediation)
+		arm()
+		r.Edit(`values: {edition: new}`)
+		return r, harness.All(harness.Ready, running(tr.Case, "new"), kept)
+	}},
+	{"rollback", func(tr trial, arm func()) (*harness.Release, harness.Check) {
+		r, kept := tr.installed(atomic)
+		arm()
+		r.Edit(`values: {edition: new, fail: true}`)
+		return r, harness.All(failedOnce, running(tr.Case, "old"), kept)
+	}},
+	{"undo", func(tr trial, arm func()) (*harness.Release, harness.Check) {
+		arm()
+		return tr.create(`{edition: old, fail: true}`, atomic), harness.All(failedOnce, absent(tr.Case))
+	}},
+	{"uninstall", func(tr trial, arm func()) (*harness.Release, harness.Check) {
+		// A failed upgrade that stops halfway leaves objects of both editions.
+		r, _ := tr.installed(`{retries: 0}`)
+		r.Edit(`values: {edition: new, fail: true}`)
+		r.Wait(failedOnce)
+		arm()
+		r.Delete()
+		return r, harness.All(harness.Gone, absent(tr.Case))
+	}},
+}
