@@ -14,6 +14,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
@@ -41,11 +42,23 @@ type inputs struct {
 	// salt is the UIDs of the Secrets that were read. In a hash that status shows,
 	// it keeps those who cannot read them from guessing at their values.
 	salt     []string
+	secrets  []string
 	redactor *redact.Redactor
 }
 
 // clean makes text from elsewhere fit to show.
 func (in *inputs) clean(text string) string { return cut(in.redactor.String(text)) }
+
+// hiding returns inputs that also redact what their secrets were in a revision.
+func (in *inputs) hiding(s *storage.Summary) *inputs {
+	if len(in.secrets) == 0 || s.ValuesHash == in.valuesHash {
+		return in
+	}
+	out := *in
+	out.secrets = slices.Concat(in.secrets, values.Former(s.Values, in.values, in.secrets))
+	out.redactor = redact.New(out.secrets...)
+	return &out
+}
 
 func cut(text string) string {
 	if len(text) <= maxMessage {
@@ -77,7 +90,8 @@ func (p *pass) gather(ctx context.Context) *inputs {
 	}
 	valueSecrets, valuesErr := p.composeValues(ctx, in)
 	patchSecrets, patchesErr := p.parsePatches(ctx, in)
-	in.redactor = redact.New(slices.Concat(valueSecrets, patchSecrets)...)
+	in.secrets = slices.Concat(valueSecrets, patchSecrets)
+	in.redactor = redact.New(in.secrets...)
 	in.err = cmp.Or(chartErr, timeoutErr, valuesErr, patchesErr)
 	p.mem.inputs = in
 	return in

@@ -96,7 +96,7 @@ func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *Scope) error 
 		events:   event.NewAPIRecorder(mgr.GetEventRecorderFor(name)), //nolint:staticcheck // Crossplane grants core Events only.
 		memories: map[types.NamespacedName]*memory{},
 	}
-	c.usage = newUsage(p.kube, s)
+	c.usage = &usage{kube: p.kube, live: c.live}
 	connect := managed.WithTypedExternalConnector(connector[*v1beta1.Release]{})
 	if s == Namespaced {
 		connect = managed.WithTypedExternalConnector(connector[*namespaced.Release]{})

@@ -33,6 +33,14 @@ func (p *pass) describe(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	p.inputs = p.inputs.hiding(summary)
+	if deployed, ok := h.Deployed(); ok && deployed.UID != last.UID && len(p.inputs.secrets) > 0 {
+		earlier, err := c.Summary(ctx, deployed)
+		if err != nil {
+			return err
+		}
+		p.inputs = p.inputs.hiding(earlier)
+	}
 	history, err := p.history(ctx, summary.Version)
 	if err != nil {
 		return err

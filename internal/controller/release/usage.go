@@ -7,6 +7,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
@@ -17,34 +18,51 @@ import (
 // A usage keeps the ProviderConfig through which a Release's Helm release is
 // reached. During a move that is not the one in the spec.
 type usage struct {
-	resource.ProviderConfigUsageCleaner
-	use func(context.Context, view, common.Target) error
+	kube client.Client
+	live client.Reader
 }
 
-func newUsage(c client.Client, s *Scope) *usage {
+func (u *usage) track(ctx context.Context, v view, at common.Target) (err error) {
 	// Born with its finalizer, a usage outlasts a foreground deletion of its
 	// Release from the start.
 	held := metav1.ObjectMeta{Finalizers: []string{resource.ProviderConfigUsageFinalizer}}
-	if s == Cluster {
-		t := resource.NewLegacyProviderConfigUsageTracker(c, &v1beta1.ProviderConfigUsage{ObjectMeta: held})
-		cleaner := resource.NewLegacyProviderConfigUsageTracker(c, &v1beta1.ProviderConfigUsage{})
-		return &usage{ProviderConfigUsageCleaner: cleaner, use: func(ctx context.Context, v view, at common.Target) error {
-			user := *v.Managed.(*v1beta1.Release)
-			user.SetProviderConfigReference(&xpv2.Reference{Name: at.ProviderConfig})
-			return t.Track(ctx, &user)
-		}}
-	}
-	t := resource.NewProviderConfigUsageTracker(c, &namespaced.ProviderConfigUsage{ObjectMeta: held})
-	cleaner := resource.NewProviderConfigUsageTracker(c, &namespaced.ProviderConfigUsage{})
-	return &usage{ProviderConfigUsageCleaner: cleaner, use: func(ctx context.Context, v view, at common.Target) error {
-		user := *v.Managed.(*namespaced.Release)
+	switch r := v.Managed.(type) {
+	case *v1beta1.Release:
+		user := *r
+		user.SetProviderConfigReference(&xpv2.Reference{Name: at.ProviderConfig})
+		err = resource.NewLegacyProviderConfigUsageTracker(u.kube, &v1beta1.ProviderConfigUsage{ObjectMeta: held}).Track(ctx, &user)
+	case *namespaced.Release:
+		user := *r
 		user.SetProviderConfigReference(&xpv2.ProviderConfigReference{Kind: at.ProviderConfigKind, Name: at.ProviderConfig})
-		return t.Track(ctx, &user)
-	}}
-}
-
-func (u *usage) track(ctx context.Context, v view, at common.Target) error {
-	err := u.use(ctx, v, at)
+		err = resource.NewProviderConfigUsageTracker(u.kube, &namespaced.ProviderConfigUsage{ObjectMeta: held}).Track(ctx, &user)
+	}
 	// Both say only that the cache has yet to see our last write.
 	return resource.IgnoreAny(err, kerrors.IsAlreadyExists, kerrors.IsConflict)
+}
+
+// Protect gives a finalizer to a usage that upstream made without one.
+func (u *usage) Protect(ctx context.Context, mg resource.Managed) error {
+	return cleaner(u.kube, mg).Protect(ctx, mg)
+}
+
+// Untrack lets the usage go. The garbage collector and the config's controller
+// write to it at the same moment, so it is not read from the cache.
+func (u *usage) Untrack(ctx context.Context, mg resource.Managed) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error { return cleaner(uncached{u.kube, u.live}, mg).Untrack(ctx, mg) })
+}
+
+func cleaner(c client.Client, mg resource.Managed) resource.ProviderConfigUsageCleaner {
+	if _, ok := mg.(resource.LegacyManaged); ok {
+		return resource.NewLegacyProviderConfigUsageTracker(c, &v1beta1.ProviderConfigUsage{})
+	}
+	return resource.NewProviderConfigUsageTracker(c, &namespaced.ProviderConfigUsage{})
+}
+
+type uncached struct {
+	client.Client
+	live client.Reader
+}
+
+func (c uncached) Get(ctx context.Context, key client.ObjectKey, obj client.Object, opts ...client.GetOption) error {
+	return c.live.Get(ctx, key, obj, opts...)
 }

@@ -21,6 +21,8 @@ var errTooDeep = errors.Errorf("maps and lists nest deeper than the limit of %d 
 type Budget struct {
 	limit, spent int64
 	indexSum     int
+	// remedy ends the message of a limit that can be raised.
+	remedy string
 }
 
 // NewBudget returns a Budget of maxBytes, or of DefaultMaxBytes for zero.
@@ -33,7 +35,7 @@ func NewBudget(maxBytes int64) *Budget {
 
 func (b *Budget) spend(n int64) error {
 	if b.spent += n; b.spent > b.limit {
-		return errors.Errorf("the inputs, with YAML aliases expanded, exceed the size limit of %d bytes", b.limit)
+		return errors.Errorf("the inputs, with YAML aliases expanded, exceed the size limit of %d bytes%s", b.limit, b.remedy)
 	}
 	return nil
 }
