@@ -1,0 +1,82 @@
+package tenancy_test
+
+import (
+	"strings"
+	"testing"
+
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+func TestTypoInAPatchEarnsOneWarning(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	patches := func(key string) {
+		c.ConfigMap("patches", map[string]string{"patch.yaml": key + `: [{target: {kind: ConfigMap}, patch: '[{"op": "add", "path": "/data/patched", "value": "yes"}]'}]`})
+	}
+	patches("pathces")
+	r := c.Release(harness.Namespaced, "web", served(t, sample())+`patchesFrom: [{configMapKeyRef: {name: patches}}]`)
+	r.Wait(harness.Ready, harness.Event("Warning", "patchesFrom[0]", "patches:"))
+	r.Stays(2*harness.Poll, harness.Ready)
+
+	patches("patches")
+	r.Wait(harness.Ready, harness.Revision(2))
+	var warnings int32
+	for _, e := range r.Events() {
+		if e.Type == "Warning" {
+			warnings += e.Count
+		}
+	}
+	if warnings != 1 {
+		t.Errorf("want one warning, got %d", warnings)
+	}
+}
+
+func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	const chart, paused = `chart: {url: "http://127.0.0.1/sample.tgz"}` + "\n", `metadata: {annotations: {crossplane.io/paused: "true"}}`
+
+	// An empty remedy means that the Release is accepted.
+	for name, tc := range map[string]struct{ forProvider, remedy string }{
+		"no-name":      {`chart: {repository: "http://127.0.0.1"}`, "set name"},
+		"url-instead":  {`chart: {repository: "http://127.0.0.1", url: "http://127.0.0.1/sample.tgz"}`, ""},
+		"observe-only": {`chart: {repository: ""}`, ""},
+		"refresh":      {`chart: {url: "http://127.0.0.1/sample.tgz", refreshInterval: 9s}`, "at least 10s"},
+		"refresh-ok":   {`chart: {url: "http://127.0.0.1/sample.tgz", refreshInterval: 10s}`, ""},
+		"keyring":      {`chart: {url: "http://127.0.0.1/sample.tgz", verify: {keyring: {}}}`, "set secretKeyRef"},
+		"apply":        {chart + `applyInterval: 0s`, "at least 1s"},
+		"duration":     {chart + `remediation: {backoff: 1d}`, "remediation.backoff"},
+		"keep":         {chart + `remediation: {keepLastFailure: true}`, "strategy: Rollback"},
+		"keep-ok":      {chart + `remediation: {keepLastFailure: true, strategy: Rollback}`, ""},
+		"account":      {chart + `serviceAccountName: "kube-system:admin"`, "serviceAccountName"},
+		"hook-names":   {chart + `hooks: [{name: a, events: [PreSync], image: a}, {name: a, events: [PostSync], image: a}]`, "Duplicate"},
+	} {
+		for _, scope := range harness.Scopes {
+			_, err := c.TryRelease(scope, name, tc.forProvider, paused)
+			if tc.remedy == "" && err != nil || tc.remedy != "" && (!kerrors.IsInvalid(err) || !strings.Contains(err.Error(), tc.remedy)) {
+				t.Errorf("%s, %s: want the remedy %q, got %v", name, scope, tc.remedy, err)
+			}
+		}
+	}
+}
+
+func TestNamespacedReleaseCannotNameAnotherNamespace(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	const ref = "{name: a, namespace: kube-system}"
+	for _, forProvider := range []string{
+		`{chart: {}, valuesFrom: [{secretKeyRef: ` + ref + `}]}`,
+		`{chart: {}, patchesFrom: [{configMapKeyRef: ` + ref + `}]}`,
+		`{chart: {}, set: [{name: a, valueFrom: {secretKeyRef: ` + ref + `}}]}`,
+		`{chart: {}, caBundle: {secretKeyRef: ` + ref + `}}`,
+		`{chart: {}, dependsOn: [` + ref + `]}`,
+		`{chart: {pullSecretRef: ` + ref + `}}`,
+		`{chart: {verify: {keyring: {secretKeyRef: ` + ref + `}}}}`,
+	} {
+		if _, err := c.TryRelease(harness.Namespaced, "web", forProvider); err == nil || !strings.Contains(err.Error(), `.namespace"`) {
+			t.Errorf("%s: want its namespace refused, got %v", forProvider, err)
+		}
+	}
+}

@@ -1,0 +1,89 @@
+package tenancy_test
+
+import (
+	"encoding/base64"
+	"testing"
+
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+const (
+	redacted    = "[redacted]"
+	setPassword = "set: [{name: password, type: Literal, valueFrom: {secretKeyRef: {name: password}}}]\n"
+)
+
+func TestEchoedSecretIsRedacted(t *testing.T) {
+	t.Parallel()
+	withSchema := sample()
+	withSchema.Files["values.schema.json"] = `{"properties": {"password": {"pattern": "^[0-9]+$"}}}`
+	label := sampleWith(`{apiVersion: v1, kind: ConfigMap, metadata: {name: labelled, labels: {a: {{ quote .Values.password }} } } }`)
+
+	for name, tc := range map[string]struct {
+		chart string
+		also  harness.Check
+	}{
+		"Template": {served(t, sampleWith(`{{ $p := .Values.password }}{{ fail (join " " (list $p (quote $p) (b64enc $p) (toJson $p) (urlquery $p))) }}`)), harness.History()},
+		"Schema":   {served(t, withSchema), harness.History()},
+		"Manifest": {served(t, sampleWith(`{apiVersion: v1, kind: {{ quote .Values.password }}, metadata: {name: a} }`)), harness.History()},
+		"APIServer": {served(t, label), harness.All(harness.History("failed"),
+			shows("status.atProvider.releaseDescription", redacted), shows("status.atProvider.attempts.lastError", redacted))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			// Quoting changes the password, but never this part of it.
+			core := "Swordfish" + name
+			password := `it's "` + core + `" \ <&>`
+			c.Secret("password", map[string]string{"value": password})
+			hidden := hides(c, core, base64.StdEncoding.EncodeToString([]byte(password)))
+
+			r := c.Release(harness.Namespaced, "web", tc.chart+setPassword+"remediation: {retries: 0}")
+			r.Wait(harness.NotSynced(), harness.Event("Warning"))
+			r.Stays(0, hidden)
+			r.Wait(harness.NotSynced(redacted), harness.NotReady(redacted), harness.Event("Warning", redacted), tc.also, hidden)
+
+			// What Helm has stored is still redacted once the Secret says something else.
+			c.Control.Delete(t, c.Ref("v1", "Secret", "password"))
+			r.Wait(harness.NotSynced("does not exist"), hidden)
+		})
+	}
+}
+
+const usesPassword = `
+apiVersion: v1
+kind: Secret
+metadata: {name: credentials}
+stringData: {password: {{ .Values.password }} }
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: users}
+data:
+  {{ .Values.password }}: admin
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: {{ .Values.password }} }
+`
+
+func TestPlansAndDriftShowNoSecret(t *testing.T) {
+	t.Parallel()
+	const password = "swordfish-in-a-name"
+	c := harness.New(t)
+	c.Secret("password", map[string]string{"value": password})
+	hidden := hides(c, password, base64.StdEncoding.EncodeToString([]byte(password)))
+
+	r := c.Release(harness.Namespaced, "web", served(t, sampleWith(usesPassword))+setPassword+"approval: Manual\ndriftDetection: {mode: Warn}")
+	plan := r.Wait(harness.NotReady("AwaitingApproval"), shows("status.atProvider.plan.changes", redacted), hidden)
+	r.Annotate("helm.crossplane.io/approve", plan.Field("status.atProvider.plan.id"))
+	r.Wait(harness.Ready, shows("status.atProvider.objects", redacted), hidden)
+
+	c.Target.Patch(t, c.Ref("v1", "ConfigMap", "users"), `data: {`+password+`: nobody}`)
+	c.Target.Patch(t, c.Ref("v1", "Secret", "credentials"), `stringData: {password: other}`)
+	r.Wait(shows("status.atProvider.drift", redacted), shows("status.atProvider.drift", "credentials"), harness.Event("DriftDetected"), hidden)
+
+	// A plan to rotate the password also speaks of the objects that hold the old one.
+	c.Secret("password", map[string]string{"value": "marlin-in-a-name"})
+	r.Wait(harness.NotReady("AwaitingApproval"), shows("status.atProvider.plan.changes", "credentials"))
+	r.Stays(0, hidden, hides(c, "marlin-in-a-name"))
+}
