@@ -14,8 +14,12 @@ import (
 	"github.com/providerhelm/provider-helm/internal/operation"
 )
 
-// quickTask is how long a pass waits for a download before it reports on it.
-const quickTask = 500 * time.Millisecond
+const (
+	// quickTask is how long a pass waits for a download before it reports on it.
+	quickTask = 500 * time.Millisecond
+	// progressDelay is how long progress may take to show in status.
+	progressDelay = 2 * time.Second
+)
 
 // work runs in the background. It must not touch the pass or the memory.
 type work func(context.Context, *operation.Operation) error
@@ -31,6 +35,8 @@ type task struct {
 	clean func(string) string
 	// awaited is true while a pass waits for it, and so needs no waking.
 	awaited atomic.Bool
+	// reporting is true while a pass for its progress is due.
+	reporting atomic.Bool
 
 	// inHelm is true while the task is between its hooks.
 	inHelm atomic.Bool
@@ -52,11 +58,7 @@ func (p *pass) start(x decide.Decision) {
 	conn.Hold()
 	m.busy.Store(true)
 	t.awaited.Store(x.Action == decide.Resolve)
-	t.op = p.Operations.Run(p.desired.Owner, func() {
-		if !t.awaited.Load() {
-			m.wake()
-		}
-	}, func(ctx context.Context, op *operation.Operation) (err error) {
+	t.op = p.Operations.Run(p.desired.Owner, func() { t.changed(m) }, func(ctx context.Context, op *operation.Operation) (err error) {
 		defer conn.Release()
 		defer m.busy.Store(false)
 		result := "error" // Unless the work returns.
@@ -81,6 +83,23 @@ func (p *pass) start(x decide.Decision) {
 	m.task = t
 	if x.Action == decide.Resolve {
 		p.awaitTask(t)
+	}
+}
+
+// changed asks for a pass: at once when the task has ended, and after a pause
+// for its progress. Each status write costs a composite part of its budget of
+// events, and a short operation needs none.
+func (t *task) changed(m *memory) {
+	switch {
+	case t.awaited.Load():
+	case !m.busy.Load():
+		m.wake()
+	case t.reporting.CompareAndSwap(false, true):
+		time.AfterFunc(progressDelay, func() {
+			if t.reporting.Store(false); m.busy.Load() {
+				m.wake()
+			}
+		})
 	}
 }
 
