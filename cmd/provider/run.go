@@ -13,6 +13,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/statemetrics"
 	"github.com/go-logr/logr"
 	"github.com/pkg/errors"
+	"go.uber.org/zap/zapcore"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	corev1 "k8s.io/api/core/v1"
@@ -86,11 +87,13 @@ func run(ctx context.Context, f *flags) error {
 // newLogger returns a logger of JSON lines, and sends the libraries' logs to it.
 // Theirs stay at level 0: above it, client-go prints the bodies of Secrets.
 func newLogger(debug bool) logr.Logger {
-	logger := zap.New(zap.UseDevMode(debug), zap.JSONEncoder()).WithName("provider-helm")
-	libraries := zap.New()
-	ctrl.SetLogger(libraries)
-	klog.SetLogger(libraries)
-	return logger
+	logger := zap.New()
+	ctrl.SetLogger(logger)
+	klog.SetLogger(logger)
+	if debug {
+		logger = zap.New(zap.Level(zapcore.DebugLevel))
+	}
+	return logger.WithName(name)
 }
 
 func newManager(cfg *rest.Config, f *flags, o release.Options) (manager.Manager, error) {
