@@ -23,6 +23,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
+	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/log/zap"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	ctrlmetrics "sigs.k8s.io/controller-runtime/pkg/metrics"
@@ -48,6 +49,8 @@ func run(ctx context.Context, f *flags) error {
 		return errors.Wrap(err, "cannot find the control plane")
 	}
 	cfg.UserAgent = "provider-helm/" + version
+	// The server objects to the name of Crossplane's finalizer on every write of it.
+	cfg.WarningHandlerWithContext = ctrllog.NewKubeAPIWarningLogger(ctrllog.KubeAPIWarningLoggerOptions{Deduplicate: true})
 	o, err := f.options(cfg, log)
 	if err != nil {
 		return err

@@ -2,23 +2,17 @@ package helm
 
 import (
 	"context"
-	"encoding/base64"
-	"encoding/json"
 	"slices"
 	"strings"
 
-	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
 	"helm.sh/helm/v3/pkg/release"
+	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/util/retry"
 )
 
@@ -142,7 +136,8 @@ func (k *kubeClient) apply(ctx context.Context, o object) error {
 	if live == nil {
 		return k.create(ctx, o)
 	}
-	patchType, patch, err := threeWay(k.versionsOf(o), o.Unstructured, live)
+	earlier := k.versionsOf(o)
+	patchType, patch, err := threeWay(earlier, o.Unstructured, live)
 	if err != nil {
 		return errors.Wrapf(err, "cannot compute the change to %s", describe(o.Unstructured))
 	}
@@ -150,15 +145,15 @@ func (k *kubeClient) apply(ctx context.Context, o object) error {
 		return nil
 	}
 	_, err = k.api(o).Patch(ctx, o.GetName(), patchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
-	if field := immutableField(err); field != "" {
+	if field := immutableField(err, append(earlier, live)[0], o.Unstructured); field != "" {
 		return errors.Errorf("cannot update %s: the field %s is immutable: revert it, or delete the object so that it is created anew", describe(o.Unstructured), field)
 	}
 	return errors.Wrapf(err, "cannot update %s", describe(o.Unstructured))
 }
 
-// immutableField returns the field that err says cannot change. The server's
-// own message quotes the whole value first, which can run to pages.
-func immutableField(err error) string {
+// immutableField returns the field that err says cannot change from before to
+// after. The server's own message quotes the whole value, which can run to pages.
+func immutableField(err error, before, after *unstructured.Unstructured) string {
 	var status kerrors.APIStatus
 	if !kerrors.IsInvalid(err) || !errors.As(err, &status) || status.Status().Details == nil {
 		return ""
@@ -167,81 +162,17 @@ func immutableField(err error) string {
 		if strings.Contains(c.Message, "field is immutable") {
 			return c.Field
 		}
+		if after.GetKind() != "StatefulSet" || c.Field != "spec" || c.Type != metav1.CauseTypeForbidden {
+			continue
+		}
+		// For this kind the server lists only the fields that may change.
+		for _, field := range []string{"selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy"} {
+			was, _, _ := unstructured.NestedFieldNoCopy(before.Object, "spec", field)
+			is, _, _ := unstructured.NestedFieldNoCopy(after.Object, "spec", field)
+			if !equality.Semantic.DeepEqual(was, is) {
+				return "spec." + field
+			}
+		}
 	}
 	return ""
-}
-
-// threeWay returns the patch from live to want, given the earlier versions of
-// the object, oldest first.
-func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
-	patchType, merge := types.MergePatchType, jsonpatch.MergePatch
-	diff := func(original, modified, current []byte) ([]byte, error) {
-		return jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
-	}
-	if typed, err := scheme.Scheme.New(want.GroupVersionKind()); err == nil {
-		schema, err := strategicpatch.NewPatchMetaFromStruct(typed)
-		if err != nil {
-			return "", nil, err
-		}
-		patchType = types.StrategicMergePatchType
-		merge = func(base, over []byte) ([]byte, error) {
-			return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(base, over, schema)
-		}
-		diff = func(original, modified, current []byte) ([]byte, error) {
-			return strategicpatch.CreateThreeWayMergePatch(original, modified, current, schema, true)
-		}
-	}
-
-	// The original is all that any earlier version set.
-	var original []byte
-	for _, e := range earlier {
-		data, err := asStored(e)
-		if err != nil {
-			return "", nil, err
-		}
-		if original == nil {
-			original = data
-		} else if merged, err := merge(original, data); err == nil {
-			// A version that does not merge was malformed, and so never applied.
-			original = merged
-		}
-	}
-	modified, err := asStored(want)
-	if err != nil {
-		return "", nil, err
-	}
-	if original == nil {
-		original = modified
-	}
-	live.SetManagedFields(nil)
-	current, err := json.Marshal(live.Object)
-	if err != nil {
-		return "", nil, err
-	}
-	patch, err := diff(original, modified, current)
-	if err != nil && len(earlier) > 0 {
-		// A malformed version must not stand in the way of its own correction.
-		return threeWay(earlier[:len(earlier)-1], want, live)
-	}
-	return patchType, patch, err
-}
-
-// asStored encodes o with a Secret's stringData folded into data, as the server
-// does, so that a key that the chart drops is removed.
-func asStored(o *unstructured.Unstructured) ([]byte, error) {
-	text, ok, _ := unstructured.NestedStringMap(o.Object, "stringData")
-	if !ok || o.GetKind() != "Secret" || o.GetAPIVersion() != "v1" {
-		return json.Marshal(o.Object)
-	}
-	o = o.DeepCopy()
-	delete(o.Object, "stringData")
-	data, ok := o.Object["data"].(map[string]any)
-	if !ok {
-		data = map[string]any{}
-	}
-	for key, value := range text {
-		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
-	}
-	o.Object["data"] = data
-	return json.Marshal(o.Object)
 }

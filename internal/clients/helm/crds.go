@@ -102,26 +102,21 @@ func (s *session) installCRDs(d Deployment, ch *chart.Chart) error {
 	if err != nil || len(pending) == 0 {
 		return err
 	}
-	written := make(chan *unstructured.Unstructured, len(pending))
-	err = s.kube.each(s.ctx, pending, func(ctx context.Context, o object) error {
-		var err error
+	var missing []string
+	write := func(ctx context.Context, o object) (err error) {
 		if d.ReplaceCRDs {
 			_, err = s.api(o).Apply(ctx, o.GetName(), o.Unstructured, metav1.ApplyOptions{FieldManager: fieldManager, Force: true})
 		} else if err = s.kube.post(ctx, o); kerrors.IsAlreadyExists(err) {
 			return nil
 		}
-		if err != nil {
-			return errors.Wrapf(err, "cannot write %s", describe(o.Unstructured))
-		}
-		written <- o.Unstructured
-		return nil
-	})
-	if err != nil {
-		return err
+		missing = append(missing, declarations(plain([]object{o}))[0]...)
+		return errors.Wrapf(err, "cannot write %s", describe(o.Unstructured))
 	}
-	var missing []string
-	for len(written) > 0 {
-		missing = append(missing, declarations([]*unstructured.Unstructured{<-written})[0]...)
+	// One at a time: large ones together can keep the server past its own deadline.
+	for _, o := range pending {
+		if err := s.kube.each(s.ctx, []object{o}, write); err != nil {
+			return err
+		}
 	}
 	slices.Sort(missing)
 

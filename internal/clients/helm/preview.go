@@ -48,7 +48,25 @@ func (c *Client) PreviewDeploy(ctx context.Context, d Deployment, install bool) 
 	}
 	after, err := c.place(ctx, rel.Manifest)
 	p.After = append(p.After, after...)
+	c.placeNewKinds(p.After)
 	return p, err
+}
+
+// placeNewKinds gives a namespace to the objects whose kind is not served until
+// a CRD among them is.
+func (c *Client) placeNewKinds(objs []*unstructured.Unstructured) {
+	namespaced := map[string]bool{}
+	for i, kinds := range declarations(objs) {
+		scope, _, _ := unstructured.NestedString(objs[i].Object, "spec", "scope")
+		for _, kind := range kinds {
+			namespaced[kind] = scope == "Namespaced"
+		}
+	}
+	for _, o := range objs {
+		if o.GetNamespace() == "" && namespaced[o.GetAPIVersion()+"/"+o.GetKind()] {
+			o.SetNamespace(c.namespace)
+		}
+	}
 }
 
 // PreviewUninstall lists what an uninstall would remove.

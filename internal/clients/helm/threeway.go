@@ -1,0 +1,88 @@
+package helm
+
+import (
+	"encoding/base64"
+	"encoding/json"
+
+	jsonpatch "github.com/evanphx/json-patch/v5"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/jsonmergepatch"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/client-go/kubernetes/scheme"
+)
+
+// threeWay returns the patch from live to want, given the earlier versions of
+// the object, oldest first.
+func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Unstructured) (types.PatchType, []byte, error) {
+	patchType, merge := types.MergePatchType, jsonpatch.MergePatch
+	diff := func(original, modified, current []byte) ([]byte, error) {
+		return jsonmergepatch.CreateThreeWayJSONMergePatch(original, modified, current)
+	}
+	if typed, err := scheme.Scheme.New(want.GroupVersionKind()); err == nil {
+		schema, err := strategicpatch.NewPatchMetaFromStruct(typed)
+		if err != nil {
+			return "", nil, err
+		}
+		patchType = types.StrategicMergePatchType
+		merge = func(base, over []byte) ([]byte, error) {
+			return strategicpatch.StrategicMergePatchUsingLookupPatchMeta(base, over, schema)
+		}
+		diff = func(original, modified, current []byte) ([]byte, error) {
+			return strategicpatch.CreateThreeWayMergePatch(original, modified, current, schema, true)
+		}
+	}
+
+	// The original is all that any earlier version set.
+	var original []byte
+	for _, e := range earlier {
+		data, err := asStored(e)
+		if err != nil {
+			return "", nil, err
+		}
+		if original == nil {
+			original = data
+		} else if merged, err := merge(original, data); err == nil {
+			// A version that does not merge was malformed, and so never applied.
+			original = merged
+		}
+	}
+	modified, err := asStored(want)
+	if err != nil {
+		return "", nil, err
+	}
+	if original == nil {
+		original = modified
+	}
+	live.SetManagedFields(nil)
+	current, err := json.Marshal(live.Object)
+	if err != nil {
+		return "", nil, err
+	}
+	patch, err := diff(original, modified, current)
+	if err != nil && len(earlier) > 0 {
+		// A malformed version must not stand in the way of its own correction.
+		return threeWay(earlier[:len(earlier)-1], want, live)
+	}
+	return patchType, patch, err
+}
+
+// asStored encodes o with a Secret's stringData folded into data, as the server
+// does, so that a key that the chart drops is removed.
+func asStored(o *unstructured.Unstructured) ([]byte, error) {
+	text, ok, _ := unstructured.NestedStringMap(o.Object, "stringData")
+	if !ok || o.GetKind() != "Secret" || o.GetAPIVersion() != "v1" {
+		return json.Marshal(o.Object)
+	}
+	o = o.DeepCopy()
+	delete(o.Object, "stringData")
+	data, ok := o.Object["data"].(map[string]any)
+	if !ok {
+		data = map[string]any{}
+	}
+	for key, value := range text {
+		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+	}
+	o.Object["data"] = data
+	return json.Marshal(o.Object)
+}
