@@ -1,0 +1,152 @@
+package storage
+
+import (
+	"bytes"
+	"compress/gzip"
+	"encoding/base64"
+	"encoding/json"
+	"math/rand/v2"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/release"
+	helmtime "helm.sh/helm/v3/pkg/time"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+const password = "correct-horse"
+
+func sample(name string, number int, status release.Status) *release.Release {
+	at := helmtime.Date(2026, time.January, 2, 3, 4, 5, 0, time.UTC)
+	return &release.Release{
+		Name: name, Namespace: "default", Version: number,
+		Info: &release.Info{FirstDeployed: at, LastDeployed: at, Status: status, Description: "<done> é", Notes: "notes"},
+		Chart: &chart.Chart{
+			Metadata:  &chart.Metadata{APIVersion: chart.APIVersionV2, Name: "web", Version: "1.2.3", AppVersion: "4"},
+			Templates: []*chart.File{{Name: "templates/a.yaml", Data: []byte("\x00\xff")}},
+			Values:    map[string]any{"replicas": 1.0},
+		},
+		Config:   map[string]any{"password": password, "list": []any{1.5, nil, true}},
+		Manifest: "kind: ConfigMap\n",
+		Hooks:    []*release.Hook{{Name: "migrate", Events: []release.HookEvent{release.HookPreUpgrade}}},
+		Labels:   map[string]string{"team": "a"},
+	}
+}
+
+// packed stores text as Helm would store JSON.
+func packed(t *testing.T, text []byte) []byte {
+	t.Helper()
+	var b bytes.Buffer
+	w, err := gzip.NewWriterLevel(&b, gzip.BestSpeed)
+	harness.Must(t, err)
+	_, err = w.Write(text)
+	harness.Must(t, err)
+	harness.Must(t, w.Close())
+	return base64.StdEncoding.AppendEncode(nil, b.Bytes())
+}
+
+func TestACorruptRecordIsAnErrorThatQuotesNothing(t *testing.T) {
+	t.Parallel()
+	whole, err := encode(sample("web", 1, release.StatusDeployed))
+	harness.Must(t, err)
+	flipped := bytes.Clone(whole)
+	copy(flipped[len(flipped)/2:], "AAAAAAAA")
+
+	for name, data := range map[string][]byte{
+		"empty":          nil,
+		"not base64":     []byte("!" + password),
+		"not gzip":       base64.StdEncoding.AppendEncode(nil, []byte(password)),
+		"cut short":      whole[:len(whole)/2],
+		"damaged":        flipped,
+		"not JSON":       packed(t, []byte(password)),
+		"another type":   packed(t, []byte(`{"info": {"last_deployed": "`+password+`"}}`)),
+		"null":           packed(t, []byte(`null`)),
+		"no info":        packed(t, []byte(`{"chart": {"metadata": {}}}`)),
+		"no chart":       packed(t, []byte(`{"info": {}}`)),
+		"no chart's own": packed(t, []byte(`{"info": {}, "chart": {}}`)),
+	} {
+		_, whole := decodeRelease(data)
+		_, summary := decodeSummary(data)
+		for _, err := range []error{whole, summary} {
+			if err == nil || strings.Contains(err.Error(), password) {
+				t.Errorf("%s: got %v, want an error without the record's content", name, err)
+			}
+		}
+	}
+	if _, err := decodeRelease(packed(t, []byte(`{"info": {}, "chart": {"metadata": {}}, "hooks": [null]}`))); err == nil {
+		t.Error("a null hook, on which Helm would panic, was accepted")
+	}
+}
+
+func TestARecordThatUnpacksPastTheLimitIsRefused(t *testing.T) {
+	t.Parallel()
+	record := []byte(`{"info": {}, "chart": {"metadata": {}}}`)
+	if _, err := decodeSummary(packed(t, record)); err != nil {
+		t.Fatal(err)
+	}
+	// Members of a gzip stream are read as one.
+	member := func(text []byte) []byte {
+		b, err := base64.StdEncoding.AppendDecode(nil, packed(t, text))
+		harness.Must(t, err)
+		return b
+	}
+	padded := append(member(record), bytes.Repeat(member(bytes.Repeat([]byte(" "), 1<<20)), maxDecoded>>20)...)
+	if _, err := decodeSummary(base64.StdEncoding.AppendEncode(nil, padded)); err == nil {
+		t.Error("it was accepted")
+	}
+}
+
+func TestARevisionThatCanBeBegunCanBeEnded(t *testing.T) {
+	t.Parallel()
+	noise := make([]byte, corev1.MaxSecretSize)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	size := func(n int, status release.Status) (int, error) {
+		rel := sample("web", 1, status)
+		rel.Chart.Files = []*chart.File{{Name: "noise", Data: noise[:n]}}
+		data, err := encode(rel)
+		return len(data), err
+	}
+	const probe = 700 << 10
+	got, err := size(probe, release.StatusPendingInstall)
+	harness.Must(t, err)
+	// Noise packs to a size in proportion to its own.
+	within := func(spare int) int { return probe * (corev1.MaxSecretSize - spare) / got }
+
+	for reason, tc := range map[string]struct {
+		n      int
+		status release.Status
+		fits   bool
+	}{
+		"a new record that leaves room for its outcome": {within(2 * headroom), release.StatusPendingInstall, true},
+		"a new record that does not":                    {within(headroom / 2), release.StatusPendingInstall, false},
+		"an outcome that takes that room":               {within(headroom / 2), release.StatusFailed, true},
+		"a record that no Secret holds":                 {within(-headroom), release.StatusDeployed, false},
+	} {
+		if _, err := size(tc.n, tc.status); (err == nil) != tc.fits {
+			t.Errorf("%s: got %v, want it to fit: %t", reason, err, tc.fits)
+		}
+	}
+}
+
+func TestRestateKeepsFieldsOfNewerHelms(t *testing.T) {
+	t.Parallel()
+	before := packed(t, []byte(`{"apply_method":"ssa","config":{"id":9007199254740993},"info":{"description":"old","future":1,"status":"deployed"}}`))
+	for description, want := range map[string]string{
+		"":    `{"apply_method":"ssa","config":{"id":9007199254740993},"info":{"description":"old","future":1,"status":"failed"}}`,
+		"new": `{"apply_method":"ssa","config":{"id":9007199254740993},"info":{"description":"new","future":1,"status":"failed"}}`,
+	} {
+		after, err := restate(before, revision.Failed, description)
+		harness.Must(t, err)
+		var got json.RawMessage
+		harness.Must(t, decode(after, &got))
+		if diff := cmp.Diff(want, string(got)); diff != "" {
+			t.Errorf("-want +got\n%s", diff)
+		}
+	}
+}
