@@ -95,7 +95,7 @@ type watcher struct {
 
 	mu          sync.Mutex
 	subscribers map[types.NamespacedName][]*Subscription
-	// records is nil while the watch is down.
+	// records is nil while no stream is open.
 	records versions
 }
 
@@ -124,10 +124,6 @@ func (w *watcher) run(ctx context.Context) {
 	for pause := time.Second; ; pause = min(2*pause, longestPause) {
 		began := time.Now()
 		err := w.follow(ctx)
-		w.mu.Lock()
-		w.records = nil
-		w.mu.Unlock()
-
 		switch {
 		case kerrors.IsForbidden(err):
 			pause = forbiddenPause
@@ -153,31 +149,33 @@ func (w *watcher) follow(ctx context.Context) error {
 	for i := range list.Items {
 		records.note(&list.Items[i].ObjectMeta, false)
 	}
-	for {
-		began := time.Now()
+	for missed := true; ; missed = false {
 		stream, err := client.Watch(ctx, metav1.ListOptions{LabelSelector: helmSecrets, ResourceVersion: from, AllowWatchBookmarks: true})
 		if err != nil {
 			return err
 		}
-		w.resume(records)
-		if from, err = w.drain(stream, from); err != nil {
+		opened := time.Now()
+		w.vouch(records, missed)
+		from, err = w.drain(stream, from)
+		w.vouch(nil, false)
+		if err != nil {
 			return err
 		}
-		if time.Since(began) < time.Second {
+		// For a connection that is reset, client-go returns an empty stream and no error.
+		if time.Since(opened) < time.Second {
 			return errors.New("the watch ended at once")
 		}
 	}
 }
 
-// resume marks the watch as running. Subscribers have missed what happened
-// while it was down.
-func (w *watcher) resume(records versions) {
+// vouch sets what the watch stands for, and wakes the subscribers if they may
+// have missed a change.
+func (w *watcher) vouch(records versions, missed bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.records != nil {
+	if w.records = records; !missed {
 		return
 	}
-	w.records = records
 	for release := range w.subscribers {
 		w.notify(release)
 	}
