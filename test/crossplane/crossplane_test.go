@@ -85,6 +85,9 @@ func startCrossplane(t *testing.T) *world {
 	core := w.run(t, "crossplane", "core", "start",
 		"--tls-client-certs-dir="+cp.CertDir,
 		"--xpkg-cache-dir="+t.TempDir(),
+		// The tests edit a claim four times within seconds, which alone exceeds the
+		// default of 100. A provider that wrote status in a loop would still trip this.
+		"--circuit-breaker-burst=400",
 		fmt.Sprintf("--metrics-port=%d", ports[1]),
 		fmt.Sprintf("--health-probe-port=%d", ports[2]))
 	harness.Must(t, core.WaitReady(t.Context(), http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports[2])))
