@@ -42,10 +42,14 @@ func (s scenario) play(ctx context.Context, o options, rep *report) error {
 	if err := b.start(ctx, s.corpus); err != nil {
 		return err
 	}
-	if err := s.run(ctx, b); err != nil {
-		return errors.Errorf("%v\nThe provider's log ends:\n%s", err, b.provider.Tail(10))
+	err := s.run(ctx, b)
+	if err == nil {
+		return nil
 	}
-	return nil
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = errors.Wrapf(err, "-timeout of %s has passed", o.timeout)
+	}
+	return errors.Errorf("%v\nThe provider's log ends:\n%s", err, b.provider.Tail(10))
 }
 
 // podinfoRounds returns the install of n Releases, and their upgrade to the next
