@@ -115,10 +115,17 @@ func (l *lock) release(rel *release.Release, f revision.Facts) error {
 	}
 	// Without its outcome the revision counts as interrupted, and is made again.
 	err := l.write(store)
-	if err != nil && !errors.Is(err, errLockLost) {
-		err = l.write(store)
+	if err == nil || errors.Is(err, errLockLost) {
+		return err
 	}
-	return err
+	return l.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+		// It may be only the answer that was lost.
+		h, _ := l.session.store.List(ctx)
+		if now, _ := h.Find(r.Number); now.UID == r.UID && now.Process == "" && now.Heartbeat.UnixMilli() == f.Heartbeat.UnixMilli() {
+			return now, nil
+		}
+		return store(ctx, r)
+	})
 }
 
 // write changes the held revision. A conflict is not always a rival: it may be

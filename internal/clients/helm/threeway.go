@@ -40,11 +40,18 @@ func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Uns
 		if err != nil {
 			return "", nil, err
 		}
-		if original == nil {
+		if len(earlier) > 1 {
+			// A null must not hide what another version set. A version that does not
+			// merge is malformed, and so was never applied.
+			if data, err = merge([]byte("{}"), data); err == nil {
+				_, err = merge(data, data)
+			}
+			if err == nil && original != nil {
+				data, err = merge(original, data)
+			}
+		}
+		if err == nil {
 			original = data
-		} else if merged, err := merge(original, data); err == nil {
-			// A version that does not merge was malformed, and so never applied.
-			original = merged
 		}
 	}
 	modified, err := asStored(want)
