@@ -111,20 +111,21 @@ func TestProbesProfilesAndLogs(t *testing.T) {
 
 type logLine struct{ Level, Release, Reason string }
 
-// logLines requires all that a provider has printed to be JSON, with the same
-// keys for the time, the level and the message.
+// logLines requires all that a provider has printed to be JSON, with the time,
+// the level and the message as text under the same keys.
 func logLines(t *testing.T, p *harness.Provider) (lines []logLine) {
 	t.Helper()
-	for text := range strings.Lines(p.Log()) {
-		var line struct {
-			logLine
-			TS, Msg string
+	for line := range strings.Lines(p.Log()) {
+		var fields map[string]any
+		harness.Must(t, errors.Wrapf(json.Unmarshal([]byte(line), &fields), "cannot parse the line %s", line))
+		text := func(key string) string {
+			s, _ := fields[key].(string)
+			return s
 		}
-		harness.Must(t, errors.Wrapf(json.Unmarshal([]byte(text), &line), "cannot parse the line %s", text))
-		if line.TS == "" || line.Level == "" || line.Msg == "" {
-			t.Fatalf("a line lacks ts, level or msg: %s", text)
+		if text("ts") == "" || text("level") == "" || text("msg") == "" {
+			t.Fatalf("a line lacks ts, level or msg: %s", line)
 		}
-		lines = append(lines, line.logLine)
+		lines = append(lines, logLine{Level: text("level"), Release: text("release"), Reason: text("reason")})
 	}
 	return lines
 }

@@ -49,6 +49,7 @@ func TestEchoedSecretIsRedacted(t *testing.T) {
 	}
 }
 
+// The API server quotes the unknown field in a warning, which client-go would log.
 const usesPassword = `
 apiVersion: v1
 kind: Secret
@@ -64,6 +65,7 @@ data:
 apiVersion: v1
 kind: ConfigMap
 metadata: {name: {{ .Values.password }} }
+{{ .Values.password }}: unknown
 `
 
 func TestPlansAndDriftShowNoSecret(t *testing.T) {
