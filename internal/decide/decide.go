@@ -99,6 +99,9 @@ func (s state) unlock() Decision {
 func (s state) keep() Decision {
 	c := s.Comparison
 	switch {
+	case s.last.Rollback && s.last.Owner == s.Owner && len(s.History.Stale()) > 0:
+		// The spec that failed may never be deployed, so this cannot wait for it.
+		return act(Adopt, common.ReasonRollingBack, "finishing the rollback to revision %d", s.last.Base)
 	case len(c.Changes) > 0 && s.May.Update:
 		return s.attempt(Upgrade, strings.Join(c.Changes, "; "))
 	case (c.NeedsChart || s.Refresh) && s.May.Update:

@@ -49,7 +49,7 @@ func WaitFinished(ctx context.Context, conn *cluster.Connection, objs []*unstruc
 func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, judge rule, timeout time.Duration, progress func(string)) error {
 	deadline := time.Now().Add(timeout)
 	reported := ""
-	for interval := firstPoll; ; interval = min(interval*3/2, slowestPoll) {
+	for interval := firstPoll; ; interval = min(interval*3/2, slowest(time.Until(deadline), timeout)) {
 		look, cancel := context.WithTimeout(ctx, min(max(time.Until(deadline), shortestLook), longestLook))
 		open := survey(look, conn, objs, judge)
 		cancel()
@@ -80,4 +80,10 @@ func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Un
 		case <-time.After(min(interval, time.Until(deadline))):
 		}
 	}
+}
+
+// slowest is the longest pause between looks. What has taken minutes is not
+// about to end this second, and many such waits must not load the cluster.
+func slowest(left, timeout time.Duration) time.Duration {
+	return min(max((timeout-left)/10, slowestPoll), 5*slowestPoll)
 }

@@ -120,7 +120,10 @@ func (s *session) installCRDs(d Deployment, ch *chart.Chart) error {
 	}
 	slices.Sort(missing)
 
-	err = wait.PollUntilContextTimeout(s.ctx, 200*time.Millisecond, crdTimeout, true, func(context.Context) (bool, error) {
+	ctx, cancel := context.WithTimeout(s.ctx, crdTimeout)
+	defer cancel()
+	pace := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 5}
+	err = pace.DelayFunc().Until(ctx, true, true, func(context.Context) (bool, error) {
 		if err := s.discover(time.Now()); err != nil {
 			return false, err
 		}

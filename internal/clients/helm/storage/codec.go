@@ -2,7 +2,7 @@ package storage
 
 import (
 	"bytes"
-	"compress/gzip"
+	helmgzip "compress/gzip"
 	"encoding/base64"
 	"encoding/json"
 	"io"
@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/klauspost/compress/gzip"
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/release"
@@ -124,7 +125,7 @@ func encode(rel *release.Release) ([]byte, error) {
 // A gzip.Writer is large, and most records are small.
 var writers = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
 
-// pack encodes as Helm does: JSON, gzip, base64. Helm's slow level of compression
+// pack encodes as Helm does: JSON, gzip, base64. Helm's own, slow compressor
 // is used only where the record might not fit otherwise.
 func pack[T any](record T) ([]byte, error) {
 	w := writers.Get().(*gzip.Writer)
@@ -133,11 +134,16 @@ func pack[T any](record T) ([]byte, error) {
 	if err != nil || len(data) <= corev1.MaxSecretSize-headroom {
 		return data, err
 	}
-	best, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // The level is a valid one.
+	best, _ := helmgzip.NewWriterLevel(nil, helmgzip.BestCompression) // The level is a valid one.
 	return packWith(best, record)
 }
 
-func packWith[T any](w *gzip.Writer, record T) ([]byte, error) {
+type compressor interface {
+	io.WriteCloser
+	Reset(io.Writer)
+}
+
+func packWith[T any](w compressor, record T) ([]byte, error) {
 	var packed bytes.Buffer
 	w.Reset(&packed)
 	if err := json.NewEncoder(w).Encode(record); err != nil {
