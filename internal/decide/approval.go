@@ -19,7 +19,12 @@ func (s state) approved(x Decision) Decision {
 	if x.Action != Uninstall {
 		change = revision.Hash(s.Change, s.Chart.Content)
 	}
-	id := revision.Hash(change, s.last.UID)[:planIDLength]
+	base := s.History
+	if x.Action == Install {
+		// Failed installs come and go with remediation.
+		base = base[:len(base)-len(base.Live())]
+	}
+	id := revision.Hash(change, base.Last().UID)[:planIDLength]
 	// A revision that is left from an approved attempt carries the approval on.
 	retry := s.last.Approved == change && (s.last.State != revision.Uninstalled || s.last.FirstInstall)
 	if s.Approve == id || retry {
