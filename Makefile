@@ -39,12 +39,14 @@ bench: tools ## Run the benchmarks; BENCHFLAGS=... goes to the program
 tools: ## Fetch etcd, kube-apiserver and the Helm 3 and 4 CLIs into .cache/bin
 	@hack/fetch.sh control-plane helm3 helm4
 
-generate: ## Regenerate the CRDs and the API types' methods
+generate: ## Regenerate the CRDs, the API types' methods and the reference pages
 	go -C hack/tools build -o $(BIN)/ tool
 	$(BIN)/controller-gen object paths=./apis/...
 	$(BIN)/angryjet generate-methodsets ./apis/...
 	rm -rf package/crds
 	$(BIN)/controller-gen crd paths=./apis/... output:crd:dir=package/crds
+	go run ./hack/apidoc package/crds > docs/api.md
+	go test -count 1 ./cmd/provider -run '^TestFlagsAreDocumented$$' -update
 
 tidy: ## Tidy every go.mod
 	for m in $(MODULES); do go -C $$m mod tidy || exit; done
