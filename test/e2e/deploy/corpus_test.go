@@ -23,8 +23,8 @@ func helmRows(c *harness.Case, cli harness.CLI, args ...string) []helmRow {
 	return rows
 }
 
+// These charts keep the processors busy, so the other tests wait for them.
 func TestRealChartsAreInstalledUpgradedAndDeleted(t *testing.T) {
-	t.Parallel()
 	// The values suit a cluster with no nodes. The upgrade edits them, or else
 	// only the URL, and shows at a path of a workload.
 	charts := []struct{ name, from, to, values, edit, kind, workload, path, want string }{
