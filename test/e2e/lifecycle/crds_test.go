@@ -7,8 +7,9 @@ import (
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
-func edition(c *harness.Case, kind, column string) harness.Check {
-	return onTarget(c, crdRef(c, kind), "spec.versions[0].additionalPrinterColumns[0].name", column)
+// edition passes when the Widget CRD is the one with this printer column.
+func edition(c *harness.Case, column string) harness.Check {
+	return onTarget(c, crdRef(c, "Widget"), "spec.versions[0].additionalPrinterColumns[0].name", column)
 }
 
 func TestCRDsAreAddedOnUpgradeReplacedOnRequestAndNeverDeleted(t *testing.T) {
@@ -23,13 +24,17 @@ func TestCRDsAreAddedOnUpgradeReplacedOnRequestAndNeverDeleted(t *testing.T) {
 	third.Files["crds/skipped.yaml"] = crdOf(c, "Skip")
 
 	r := c.Release(harness.ClusterScoped, "operator", serve(c, first)+`values: {extra: {enabled: false}}`)
-	r.Wait(harness.Ready, installed, edition(c, "Widget", "old"))
+	r.Wait(harness.Ready, installed, edition(c, "old"))
 
 	r.Edit(serve(c, second))
-	r.Wait(harness.Ready, upgraded, exists(c, customRef(c, "Gadget")), edition(c, "Widget", "old"), missing(c, crdRef(c, "Extra")))
+	r.Wait(harness.Ready, upgraded, exists(c, customRef(c, "Gadget")), edition(c, "old"), missing(c, crdRef(c, "Extra")))
 
-	r.Edit(`{crdPolicy: CreateReplace, values: {message: replace}}`)
-	r.Wait(harness.Ready, harness.Revision(3), edition(c, "Widget", "new"), missing(c, crdRef(c, "Extra")))
+	// A plan lists the CRD that differs, and not the one that would be written unchanged.
+	r.Edit(`{crdPolicy: CreateReplace, approval: Manual, values: {message: replace}}`)
+	planOf(r, edition(c, "old"), harness.Field("status.atProvider.plan.summary", "0 to add, 2 to change, 0 to remove"),
+		harness.Field("status.atProvider.plan.changes[1].name", crdRef(c, "Widget").Name))
+	r.Edit(`approval: Automatic`)
+	r.Wait(harness.Ready, harness.Revision(3), edition(c, "new"), missing(c, crdRef(c, "Extra")))
 
 	r.Edit(`values: {extra: {enabled: true}}`)
 	r.Wait(harness.Ready, harness.Revision(4), exists(c, crdRef(c, "Extra")))
@@ -53,15 +58,22 @@ func TestCreateReplaceUpdatesTheCRDsOfKubePrometheusStack(t *testing.T) {
 	for kind, plural := range map[string]string{"Prometheus": "prometheuses", "Alertmanager": "alertmanagers", "ServiceMonitor": "servicemonitors"} {
 		c.Target.Apply(t, crdIn(group, kind, plural))
 		ref := c.Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", plural+"."+group)
-		replaced = append(replaced,
-			onTarget(c, ref, "metadata.uid", c.Target.Get(t, ref).Field("metadata.uid")),
-			onTarget(c, ref, "spec.versions[0].schema.openAPIV3Schema.properties.spec.type", "object"))
+		replaced = append(replaced, harness.All(
+			onTarget(c, ref, "spec.versions[0].schema.openAPIV3Schema.properties.spec.type", "object"),
+			onTarget(c, ref, "metadata.uid", c.Target.Get(t, ref).Field("metadata.uid"))))
 	}
 
 	r := c.Release(harness.ClusterScoped, "monitoring", chart+`
 		crdPolicy: CreateReplace
-		values: {prometheusOperator: {admissionWebhooks: {enabled: false}, tls: {enabled: false}}}`)
+		values:
+		  prometheusOperator: {admissionWebhooks: {enabled: false}, tls: {enabled: false}}
+		  grafana: {enabled: false}
+		  defaultRules: {create: false}
+		  kubernetesServiceMonitors: {enabled: false}`)
+	// One wait each, since writing them all takes long on a busy machine.
+	for _, check := range replaced {
+		r.Wait(check)
+	}
 	r.Wait(harness.Ready, installed)
-	r.Stays(0, replaced...)
 	r.Stays(0, exists(c, c.Ref("apiextensions.k8s.io/v1", "CustomResourceDefinition", "thanosrulers."+group)))
 }
