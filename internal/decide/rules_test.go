@@ -1,0 +1,317 @@
+package decide_test
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/decide"
+	"github.com/providerhelm/provider-helm/internal/revision"
+)
+
+// This file holds the rules that every run must keep. They are judged from what
+// really happened, and not from the labels and status that Decide goes by.
+
+const (
+	// maxBurst bounds the steps in which no time passes and nothing is scripted.
+	maxBurst = 14
+	// maxWaits is how many waits a run may take, and ends one that retries for ever.
+	maxWaits = 14
+)
+
+// A ledger is what the rules remember of a run.
+type ledger struct {
+	// broken is the first rule that was broken.
+	broken     string
+	operations int
+
+	// Since the inputs last changed, or status was lost:
+	failedAttempts, deployments, failedRollbacks int
+	failedAt, rollbackFailedAt, hookFailedAt     time.Time
+	// excused counts the other failures that the budget may be charged with.
+	excused int
+
+	// approved is the change that a person last approved.
+	approved string
+	// hooksOwed is true from a deploy until the hooks after it have passed.
+	hooksOwed bool
+}
+
+// reset starts a fresh retry budget.
+func (w *world) reset() {
+	w.failedAttempts, w.deployments, w.failedRollbacks, w.excused = 0, 0, 0, 0
+	w.failedAt, w.rollbackFailedAt, w.hookFailedAt = time.Time{}, time.Time{}, time.Time{}
+	last := w.history.Last()
+	failed := last.State == revision.Failed && !last.Interrupted || last.Test == revision.TestFailed || last.State == revision.Uninstalling && last.FirstInstall
+	if failed && last.Inputs == w.spec.Inputs {
+		w.excused = 1
+	}
+}
+
+func (w *world) require(ok bool, rule string) {
+	if !ok && w.broken == "" {
+		w.broken = rule
+		if w.log != nil {
+			fmt.Fprintf(w.log, "\t\tBROKEN: %s\n", rule)
+		}
+	}
+}
+
+// firstInstall reports whether the release is our install that never worked.
+func (w *world) firstInstall() bool {
+	live := w.history.Live()
+	return len(live) > 0 && !slices.ContainsFunc(live, func(r revision.Revision) bool { return !w.records[r.Number].trial })
+}
+
+func (w *world) matches() bool {
+	have := w.lastRecord()
+	return w.history.Last().State == revision.Deployed && have.chart == w.want.chart && have.values == w.want.values
+}
+
+// audit checks a decision before it is carried out.
+func (w *world) audit(x decide.Decision) {
+	w.require(x.Reason != "", "every decision has a reason")
+	w.require(x.Action == decide.Nothing || x.Message != "", "every decision but Nothing has a message")
+	w.require(x.Action != decide.Stall || x.Failure != "", "a stall is a failure")
+	w.require(x.Until.IsZero() || x.Until.After(w.now), "a wait ends in the future")
+	if !x.Action.Starts() || x.Action == decide.Resolve {
+		return
+	}
+	w.require(w.allowed(x), "the policies allow the action")
+	w.require(w.rival == "" || x.Action == decide.CleanHooks, "another Release's release is left alone")
+	w.require(!x.WithHooks || w.spec.Hooks, "hooks run only if there are some")
+	w.require(!x.WithHooks || w.hookFailedAt.IsZero() || x.Apply.Attempt == 1 || w.now.After(w.hookFailedAt), "a failed hook is retried after a backoff")
+	if x.Action == decide.RunHooks || x.Action == decide.CleanHooks || x.Action == decide.Plan {
+		return
+	}
+	last := w.history.Last()
+	// The client shows Helm a revision in an unknown state as failed.
+	mended := last.State == unknown && x.Action == decide.Upgrade
+	w.require(mended || w.accepts(call{action: x.Action, to: x.Revision, keepHistory: w.spec.KeepHistory}), "Helm accepts the action")
+	if last.State.Locked() {
+		w.require(x.Action == decide.Unlock || x.Action == decide.Uninstall && last.State == revision.Uninstalling, "a locked revision is unlocked first")
+		w.require(w.abandoned(last), "whoever works on a revision is left to finish")
+	}
+	switch x.Action {
+	case decide.Install, decide.Upgrade:
+		w.auditDeploy(x)
+	case decide.Rollback:
+		w.require(w.spec.Goal == decide.Present && w.spec.Remediation.Rollback, "only the strategy Rollback rolls back")
+		w.require(w.lastRecord().ours || last.Test == revision.TestFailed, "only our own revision is rolled back")
+		w.require(!last.Interrupted || last.Rollback, "an interruption causes no rollback")
+		_, live := w.history.Live().Find(x.Revision)
+		w.require(live && w.records[x.Revision].deployed, "a rollback goes to a revision that was deployed")
+		w.require(w.failedRollbacks < 3, "a rollback is given up after three failures")
+		w.require(w.failedRollbacks == 0 || w.now.After(w.rollbackFailedAt), "a failed rollback is retried after a backoff")
+	case decide.Undo:
+		w.require(w.spec.Goal == decide.Present && w.spec.Remediation.Rollback, "only the strategy Rollback undoes")
+		w.require(w.firstInstall(), "only a first install is undone")
+	case decide.Uninstall:
+		w.require(w.spec.Goal != decide.Present, "a wanted release is not uninstalled")
+		if !w.history.Absent() {
+			w.require(w.order.Waiting == "", "an uninstall waits for dependents")
+			w.require(x.WithHooks == w.spec.Hooks, "an uninstall runs the hooks")
+			w.require(!w.spec.Manual || w.spec.Goal == decide.Deleted || w.approved == string(decide.Uninstall), "an uninstall waits for approval")
+		}
+	case decide.Unlock:
+		w.require(last.State.Locked(), "only a locked revision is unlocked")
+	case decide.Test:
+		w.require(w.spec.Test.Enabled && last.State == revision.Deployed, "tests run on a deployed revision, if asked for")
+		w.require(last.Test != revision.TestPassed && last.Test != revision.TestFailed, "tests run once per revision")
+	case decide.Repair:
+		w.require(w.drifted && w.matches(), "only drift from the spec's revision is repaired")
+	case decide.Adopt:
+		w.require(last.State == revision.Deployed && (w.matches() || w.lastRecord().ours), "another's revision is adopted only if it matches")
+	default:
+	}
+}
+
+func (w *world) auditDeploy(x decide.Decision) {
+	r, last := w.spec.Remediation, w.history.Last()
+	_, deployed := w.history.Deployed()
+	w.require(w.spec.Goal == decide.Present, "an unwanted release is not deployed")
+	w.require(w.downloaded, "a deploy has its chart")
+	w.require(w.order == decide.Order{}, "a deploy waits for dependencies")
+	w.require(x.WithHooks == w.spec.Hooks, "a deploy runs the hooks")
+	w.require(!w.spec.Manual || w.approved == w.spec.Change || last.Approved != "" && last.Inputs == w.spec.Inputs, "a deploy waits for approval")
+	if x.Action == decide.Install {
+		w.require(!deployed && (w.history.Absent() || w.firstInstall()), "only a first install is retried as an install")
+	} else {
+		w.require(!w.history.Absent(), "an uninstalled release is not upgraded")
+	}
+	w.require(!w.matches() || last.Test == revision.TestFailed && w.testsGate(), "unchanged inputs make no revision")
+	w.require(r.Retries < 0 || w.failedAttempts <= int(r.Retries), "the retry budget is kept")
+	if w.failedAttempts > 0 {
+		w.require(w.now.Sub(w.failedAt) >= min(r.Backoff<<(w.failedAttempts-1), 30*time.Minute), "the backoff doubles")
+	}
+}
+
+func (w *world) allowed(x decide.Decision) bool {
+	may, deleted := w.spec.May, w.spec.Goal == decide.Deleted
+	if deleted {
+		return may.Delete
+	}
+	creating := may.Create && w.spec.Goal == decide.Present && (w.history.Absent() || w.firstInstall())
+	switch x.Action {
+	case decide.Install:
+		return may.Create
+	case decide.Upgrade, decide.Rollback, decide.Repair, decide.CleanHooks:
+		return may.Update
+	case decide.Uninstall:
+		return may.Update && may.Delete
+	case decide.Undo:
+		return may.Delete && (may.Update || creating)
+	case decide.RunHooks:
+		return may.Update || may.Create && x.Apply.Operation == common.OperationInstall
+	default:
+		return may.Update || creating
+	}
+}
+
+// abandoned reports whether nobody can still be working on a locked revision.
+func (w *world) abandoned(r revision.Revision) bool {
+	if r.Process == "" {
+		return w.now.Sub(w.lastRecord().started) > w.spec.Timeout
+	}
+	return r.Process == w.process || w.now.Sub(r.Heartbeat) >= staleAfter
+}
+
+// called notes how a call went.
+func (w *world) called(c call, withHooks bool) {
+	done := c.outcome == succeeds || c.outcome == killedLate
+	deploy := c.action == decide.Install || c.action == decide.Upgrade
+	if deploy && c.outcome != refused {
+		w.failedRollbacks = 0
+		w.hooksOwed = done && withHooks
+		if done {
+			w.deployments++
+		}
+	}
+	switch {
+	case c.outcome != fails:
+	case c.action == decide.Rollback:
+		w.failedRollbacks, w.rollbackFailedAt = w.failedRollbacks+1, w.now
+	case c.action == decide.Test && !w.matches():
+		w.excused++
+	case deploy || c.action == decide.Test && w.testsGate():
+		w.failedAttempts, w.failedAt = w.failedAttempts+1, w.now
+	}
+}
+
+func (w *world) hooksEnded(deploying, failed bool) {
+	if failed {
+		w.hookFailedAt = w.now
+		return
+	}
+	w.hookFailedAt, w.hooksOwed = time.Time{}, w.hooksOwed && !deploying
+}
+
+// step makes a pass, lets time and people do what it waits for, and reports
+// whether the run goes on.
+func (w *world) step() (x decide.Decision, more bool) {
+	x = w.pass()
+	switch {
+	case x.Action != decide.Wait:
+		return x, x.Action.Starts()
+	case !x.Until.IsZero():
+		w.now = x.Until
+	case x.Reason == common.ReasonAwaitingApproval:
+		change := w.spec.Change
+		if x.Plan.Action == common.OperationUninstall {
+			change = string(decide.Uninstall)
+		}
+		w.require(w.approved != change || w.failedAttempts == 0, "a retry needs no new approval")
+		w.approved, w.spec.Approve, w.downloaded = change, x.Plan.ID, false
+	case x.Reason == common.ReasonWaitingForRelease:
+		w.order.Waiting = ""
+	default:
+		return x, false
+	}
+	return x, true
+}
+
+// settle runs until nothing more happens, and checks where that is.
+func (w *world) settle() {
+	for burst, waits := 0, 0; w.broken == ""; burst++ {
+		before, scripted := w.now, len(w.script)
+		x, more := w.step()
+		if !more {
+			w.auditEnd(x)
+			return
+		}
+		if w.now.After(before) {
+			burst, waits = 0, waits+1
+		}
+		if len(w.script) < scripted {
+			burst, waits = 0, 0
+		}
+		w.require(burst < maxBurst, "nothing loops without a backoff")
+		if waits == maxWaits || waits == maxWaits/3 && w.endless() {
+			stuckWithFlaw := !w.spec.May.Update && w.lastRecord().flaw != sound
+			w.require(w.want.flaw != sound || stuckWithFlaw, "working inputs converge")
+			return
+		}
+	}
+}
+
+// endless reports whether the flaw is one that no budget bounds.
+func (w *world) endless() bool {
+	return w.want.flaw != sound && (w.spec.Remediation.Retries < 0 || w.setback != "")
+}
+
+func (w *world) auditEnd(x decide.Decision) {
+	may, r := w.spec.May, w.spec.Remediation
+	if x.Action == decide.Nothing {
+		w.auditConverged(x)
+		return
+	}
+	switch x.Reason {
+	case common.ReasonRetriesExhausted, common.ReasonRollbackFailed:
+		w.require(r.Retries >= 0 && w.failedAttempts+w.excused > int(r.Retries), "only real failures spend the budget")
+		last := w.history.Last()
+		rolledBack := last.State == revision.Deployed && last.Rollback && last.Test != revision.TestFailed
+		w.require(!rolledBack || len(w.history.Stale()) == 0, "a rollback ends as the one deployed revision")
+		if r.Rollback && !r.KeepLastFailure && may.Delete && x.Reason == common.ReasonRetriesExhausted && w.failedAttempts > 0 {
+			undoable := w.firstInstall() || !w.history.Absent() && last.Base > 0 && !last.Rollback
+			w.require(!undoable || last.Inputs != w.spec.Inputs || last.Interrupted, "the last failure is taken back too")
+		}
+	case common.ReasonForbiddenByPolicy, common.ReasonLocked:
+		w.require(may != decide.Policy{Create: true, Update: true, Delete: true}, "full management is never forbidden")
+	case common.ReasonOwnedByOther:
+		w.require(w.rival != "", "a rival is real")
+	case common.ReasonDependencyCycle:
+		w.require(w.order.Cycle != "" && w.spec.Goal == decide.Present, "a cycle is real, and never blocks removal")
+	default:
+		w.require(false, "a run ends for a known cause")
+	}
+}
+
+func (w *world) auditConverged(x decide.Decision) {
+	last, manages := w.history.Last(), w.rival == "" && w.spec.May.Update
+	switch {
+	case w.spec.Goal != decide.Present:
+		w.require(w.history.Absent() || w.rival != "", "an unwanted release ends absent")
+		if w.spec.Goal == decide.Deleted {
+			w.require(len(w.history) == 0 || w.spec.KeepHistory || w.rival != "", "deletion leaves no history")
+			w.require(w.apply == nil, "deletion leaves no hook's Job")
+		}
+	case !manages:
+		w.require(last.State == revision.Deployed, "only a deployed release is available")
+	default:
+		w.require(w.matches() && last.Owner == us && len(w.history.Stale()) == 0, "the spec ends as the one deployed revision")
+		w.require(x.Failure == "" && x.Attempts == nil, "no failure outlasts its fix")
+		w.require(!last.FirstInstall && !w.drifted, "nothing is left on trial or drifted")
+		w.require(!w.spec.Test.Enabled || last.Test == revision.TestPassed || last.Test == revision.TestFailed && !w.testsGate(), "the tests have run")
+		w.require(!w.spec.Hooks || !w.hooksOwed && w.apply != nil && w.apply.Inputs == w.spec.Trigger && w.apply.Phase == common.ApplySucceeded, "the hooks have passed")
+		w.require(w.deployments <= 1+w.failedAttempts, "a change makes one revision")
+	}
+
+	later := *w
+	later.now = later.now.Add(time.Hour)
+	later.restart()
+	w.require(later.decide().Action == decide.Nothing, "a poll or a restart starts nothing")
+	later.loseStatus()
+	a := later.decide().Action
+	w.require(a == decide.Nothing || a == decide.RunHooks, "a lost status changes nothing in Helm")
+}
