@@ -32,10 +32,10 @@ func TestDeletion(t *testing.T) {
 func TestDeletingWhatIsAlreadyGoneSucceeds(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	// Without Create, the provider does not put it back.
 	r := app(c, harness.ClusterScoped, "web", ``)
 	r.Wait(harness.Ready)
-	r.Patch(`spec: {managementPolicies: [Observe, Update, Delete]}`)
+	// Without Create, the provider does not put it back.
+	r.Patch(`spec: {managementPolicies: [Observe, Delete]}`)
 	r.Wait(harness.Ready)
 	c.Helm(harness.Helm3, "uninstall", r.HelmName)
 	r.Wait(harness.NotReady("ForbiddenByPolicy"), nothing(c))
@@ -182,7 +182,7 @@ func TestAbandonAfterLetsGoOfWhatCannotBeUninstalled(t *testing.T) {
 		lose  func(*harness.Case)
 		shown harness.Check
 	}{
-		"LostCluster": {lose: func(c *harness.Case) { c.Proxy.SetDown(true) }, shown: harness.NotReady("TargetUnavailable", "abandonAfter")},
+		"LostCluster": {lose: func(c *harness.Case) { c.Proxy.Close() }, shown: harness.NotReady("TargetUnavailable", "abandonAfter")},
 		"LostKubeconfig": {
 			lose:  func(c *harness.Case) { c.Control.Delete(c.T, c.Ref("v1", "Secret", c.Namespace)) },
 			shown: harness.NotReady("TargetUnavailable", "Secret", "abandonAfter"),

@@ -150,7 +150,7 @@ func TestMoveBetweenClusters(t *testing.T) {
 	})
 	t.Run("OldClusterIsLost", func(t *testing.T) {
 		c, r := begin(t, harness.Namespaced)
-		c.Proxy.SetDown(true)
+		c.Proxy.Close()
 		r.Patch(second)
 		r.Edit(`onMove: Uninstall`)
 		r.Wait(harness.NotReady("MoveBlocked", "Orphan"), not(onControl(c, r), "installed before the old release is gone"))

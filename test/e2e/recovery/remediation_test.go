@@ -138,6 +138,16 @@ func TestRollbackGoesToTheLastDeployedRevision(t *testing.T) {
 	r.Stays(settle, harness.Ready, history)
 }
 
+func TestRollbackEndsWithOneDeployedRevisionIfItsLastWriteFails(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	r := app(c, harness.ClusterScoped, "web", `remediation: {strategy: Rollback}`)
+	r.Wait(harness.Ready)
+	c.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, record(c, r.HelmName, 1).Name), Nth: 1})
+	r.Edit(`values: {fail: true}`)
+	r.Wait(exhausted(1), harness.History("superseded", "failed", "deployed"))
+}
+
 func TestFailingRollbackGivesUpAndNewInputsGoOn(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, harness.Proxied)

@@ -48,6 +48,18 @@ func TestFailedStorageReadIsNeverTakenForAbsent(t *testing.T) {
 	}
 }
 
+// Such a cluster, like a load balancer with nothing behind it, gives a watch no error.
+func TestClusterThatDropsConnectionsIsNoticed(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	r := app(c, harness.ClusterScoped, "web", ``)
+	r.Wait(harness.Ready)
+	c.Proxy.SetDown(true)
+	r.Wait(harness.NotSynced(), state("deployed"))
+	c.Proxy.SetDown(false)
+	r.Wait(harness.Ready, harness.History("deployed"))
+}
+
 func TestSilentStorageIsNeverTakenForAbsent(t *testing.T) {
 	t.Parallel()
 	c := alone(t, harness.Proxied)
