@@ -116,6 +116,11 @@ type Hook struct {
 	Args []string `json:"args,omitempty"`
 
 	// Env as in a Pod. References are read on the target.
+	// ---
+	// The divisors are those that a Pod allows. Decoding one like 1e-999999999
+	// would hold up the informer that all Releases share.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:XValidation:rule="!has(self.valueFrom) || !has(self.valueFrom.resourceFieldRef) || !has(self.valueFrom.resourceFieldRef.divisor) || type(self.valueFrom.resourceFieldRef.divisor) == int || self.valueFrom.resourceFieldRef.divisor in ['0', '1', '1m', '1k', '1M', '1G', '1T', '1P', '1E', '1Ki', '1Mi', '1Gi', '1Ti', '1Pi', '1Ei']",message="set divisor to 1 with a unit, such as 1m or 1Mi"
 	// +optional
 	Env []corev1.EnvVar `json:"env,omitempty"`
 

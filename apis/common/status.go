@@ -2,7 +2,11 @@ package common
 
 import xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
+// The schema's date-time admits times that Go cannot decode, and one would stop
+// the informer that all Releases share. The rule fails on reading such a time.
+
 // ReleaseStatus is what the provider last saw of a Release.
+// +kubebuilder:validation:XValidation:rule="!has(self.conditions) || self.conditions.all(c, c.lastTransitionTime == c.lastTransitionTime)",message="write lastTransitionTime in RFC 3339"
 type ReleaseStatus struct {
 	xpv2.ManagedResourceStatus `json:",inline"`
 

@@ -27,8 +27,8 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
 )
 
-// AnnotationDetection, set to "disabled" on an object in the manifest or on the
-// cluster, exempts it.
+// AnnotationDetection exempts an object that has it set to "disabled", in the
+// manifest or on the cluster.
 const AnnotationDetection = "helm.crossplane.io/drift-detection"
 
 const (

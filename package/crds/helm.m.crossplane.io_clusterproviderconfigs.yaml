@@ -280,6 +280,10 @@ spec:
                 format: int64
                 type: integer
             type: object
+            x-kubernetes-validations:
+            - message: write lastTransitionTime in RFC 3339
+              rule: '!has(self.conditions) || self.conditions.all(c, c.lastTransitionTime
+                == c.lastTransitionTime)'
         required:
         - spec
         type: object

@@ -548,6 +548,17 @@ spec:
                             required:
                             - name
                             type: object
+                            x-kubernetes-validations:
+                            - message: set divisor to 1 with a unit, such as 1m or
+                                1Mi
+                              rule: '!has(self.valueFrom) || !has(self.valueFrom.resourceFieldRef)
+                                || !has(self.valueFrom.resourceFieldRef.divisor) ||
+                                type(self.valueFrom.resourceFieldRef.divisor) == int
+                                || self.valueFrom.resourceFieldRef.divisor in [''0'',
+                                ''1'', ''1m'', ''1k'', ''1M'', ''1G'', ''1T'', ''1P'',
+                                ''1E'', ''1Ki'', ''1Mi'', ''1Gi'', ''1Ti'', ''1Pi'',
+                                ''1Ei'']'
+                          maxItems: 256
                           type: array
                         events:
                           description: Events at which it runs.
@@ -1439,6 +1450,10 @@ spec:
                   matches the spec.
                 type: boolean
             type: object
+            x-kubernetes-validations:
+            - message: write lastTransitionTime in RFC 3339
+              rule: '!has(self.conditions) || self.conditions.all(c, c.lastTransitionTime
+                == c.lastTransitionTime)'
         required:
         - spec
         type: object

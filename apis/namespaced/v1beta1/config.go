@@ -36,7 +36,10 @@ type ProviderConfigList struct {
 	Items []ProviderConfig `json:"items"`
 }
 
+// The rule has the same purpose as that of common.ReleaseStatus.
+
 // ProviderConfigStatus is the observed state of a ProviderConfig.
+// +kubebuilder:validation:XValidation:rule="!has(self.conditions) || self.conditions.all(c, c.lastTransitionTime == c.lastTransitionTime)",message="write lastTransitionTime in RFC 3339"
 type ProviderConfigStatus struct {
 	xpv2.ProviderConfigStatus `json:",inline"`
 }

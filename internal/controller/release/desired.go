@@ -52,7 +52,7 @@ func (p *pass) desire() decide.Desired {
 // Failed revisions hold it, so a later version must keep it the same for the
 // same spec: add an option here only where it is set.
 func (p *pass) helmInputs() string {
-	in, params := p.inputs, p.rel.params
+	in, params, namespace := p.inputs, p.rel.params, p.namespace().Hash()
 	parts := []string{in.chart.ID(), in.valuesHash, in.patches.SHA(), in.timeout.String(), params.ServiceAccountName}
 	for _, option := range []struct {
 		name string
@@ -61,7 +61,7 @@ func (p *pass) helmInputs() string {
 		{"wait", params.Wait}, {"waitForJobs", params.WaitForJobs}, {"skipHooks", params.SkipHooks},
 		{"skipSchemaValidation", params.SkipSchemaValidation}, {"skipCRDs", params.SkipCRDs},
 		{"replaceCRDs", params.CRDPolicy == common.CRDCreateReplace}, {"takeOwnership", params.TakeOwnership},
-		{"skipCreateNamespace", params.SkipCreateNamespace}, {"namespace" + p.namespace().Hash(), p.namespace().Hash() != ""},
+		{"skipCreateNamespace", params.SkipCreateNamespace}, {"namespace" + namespace, namespace != ""},
 	} {
 		if option.set {
 			parts = append(parts, option.name)

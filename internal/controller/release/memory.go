@@ -38,6 +38,8 @@ type memory struct {
 	// helm works on the Helm release at target.
 	helm   *helm.Client
 	target common.Target
+	// trackedAt is when its ProviderConfigUsage was last seen to.
+	trackedAt time.Time
 
 	inputs *inputs
 	task   *task

@@ -3,7 +3,6 @@ package release
 import (
 	"context"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
@@ -110,8 +109,13 @@ func (p *pass) observe(ctx context.Context) error {
 	switch {
 	case errors.Is(err, errCrowded):
 		p.status.ObservedGeneration = p.stored.ObservedGeneration
-		p.wakeAt(p.now.Add(100*time.Millisecond + rand.N(time.Second)))
-		return nil
+		if meta.WasDeleted(p.rel) {
+			return nil
+		}
+		// Conditions stay as they are. The error keeps a finalizer off a Release
+		// whose target has never been seen.
+		p.failed = true
+		return err
 	case errors.As(err, &b):
 		p.block(b)
 		if b.reason == common.ReasonTargetUnavailable || p.site == nil {

@@ -5,7 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"sync"
+	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
@@ -16,7 +16,6 @@ import (
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	"github.com/providerhelm/provider-helm/apis/common"
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
@@ -143,10 +142,11 @@ func (p *pass) open(ctx context.Context, t common.Target) (*helm.Client, error) 
 
 // visit reads the Helm release at t and makes it the Release's present one.
 func (p *pass) visit(ctx context.Context, t common.Target) (*site, error) {
-	if p.usage != nil && !meta.WasDeleted(p.rel) && t.ProviderConfig != "" {
+	if p.usage != nil && !meta.WasDeleted(p.rel) && t.ProviderConfig != "" && !p.justTracked(t) {
 		if err := p.usage.track(ctx, p.rel, t); err != nil {
 			return nil, blocked{err, common.ReasonTargetUnavailable}
 		}
+		p.mem.trackedAt = p.now
 	}
 	c, err := p.open(ctx, t)
 	if err != nil {
@@ -155,6 +155,11 @@ func (p *pass) visit(ctx context.Context, t common.Target) (*site, error) {
 	p.mem.use(c)
 	p.mem.target = t
 	return p.read(ctx, t, c)
+}
+
+// justTracked reports whether t's usage is too new for the cache to have it.
+func (p *pass) justTracked(t common.Target) bool {
+	return p.mem.target == t && p.now.Sub(p.mem.trackedAt) < time.Second
 }
 
 // peek reads the Helm release at t, and keeps no client for it.
@@ -173,7 +178,7 @@ func (p *pass) read(ctx context.Context, t common.Target, c *helm.Client) (*site
 	h, current := c.Known()
 	// A deletion or a move lets go on what is read here, so it takes no watch's word.
 	if !current || meta.WasDeleted(p.rel) || !samePlace(t, p.rel.wanted()) {
-		if p.readers.crowded(c.Connection(), p.MaxConcurrentReconciles) {
+		if p.readers.park(c.Connection(), max(p.MaxConcurrentReconciles/4, 1), p.mem) {
 			return nil, errCrowded
 		}
 		leave := p.readers.enter(c.Connection())
@@ -189,35 +194,4 @@ func (p *pass) read(ctx context.Context, t common.Target, c *helm.Client) (*site
 		return nil, blocked{err, common.ReasonTargetUnavailable}
 	}
 	return &site{Target: t, client: c, history: h, rival: rival}, nil
-}
-
-var errCrowded = errors.New("too many passes wait for this cluster")
-
-// readers counts the passes that wait for each cluster, so that one that never
-// answers cannot take all workers.
-type readers struct {
-	mu    sync.Mutex
-	count map[*cluster.Connection]int
-}
-
-func (r *readers) crowded(conn *cluster.Connection, workers int) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.count[conn] >= max(workers/4, 1)
-}
-
-func (r *readers) enter(conn *cluster.Connection) (leave func()) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.count == nil {
-		r.count = map[*cluster.Connection]int{}
-	}
-	r.count[conn]++
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		if r.count[conn]--; r.count[conn] == 0 {
-			delete(r.count, conn)
-		}
-	}
 }

@@ -52,7 +52,7 @@ func (u *usage) Untrack(ctx context.Context, mg resource.Managed) error {
 }
 
 func cleaner(c client.Client, mg resource.Managed) resource.ProviderConfigUsageCleaner {
-	if _, ok := mg.(resource.LegacyManaged); ok {
+	if _, ok := mg.(*v1beta1.Release); ok {
 		return resource.NewLegacyProviderConfigUsageTracker(c, &v1beta1.ProviderConfigUsage{})
 	}
 	return resource.NewProviderConfigUsageTracker(c, &namespaced.ProviderConfigUsage{})
