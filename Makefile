@@ -26,7 +26,8 @@ build: ## Build bin/provider
 test: tools ## Run the unit and end-to-end tests; GOTESTFLAGS=... goes to go test
 	go test -timeout 30m $(GOTESTFLAGS) ./...
 
-test-faults: tools ## Run the whole fault sweep and the soak
+test-faults: tools ## Run every case of the decision model, the whole fault sweep and the soak
+	go test -count 1 -timeout 6h ./internal/decide -run EveryHistory -full
 	FAULTS=all go test -count 1 -timeout 6h $(GOTESTFLAGS) ./test/faults/...
 
 test-crossplane: tools ## Test the package and the example Compositions on real Crossplane

@@ -61,6 +61,10 @@ func New(t testing.TB, o Options) *Host {
 	return h
 }
 
+// addresses are those that Hosts have had. None is used twice, or a provider that
+// tests share could serve one test's cached chart to another.
+var addresses sync.Map
+
 // Start starts a Host, which the caller must Close.
 func Start(o Options) *Host {
 	quiet := log.New(io.Discard, "", 0)
@@ -72,7 +76,13 @@ func Start(o Options) *Host {
 		entries:   map[string][]indexEntry{},
 		answers:   -1,
 	}
-	h.server = httptest.NewUnstartedServer(http.HandlerFunc(h.serve))
+	for {
+		h.server = httptest.NewUnstartedServer(http.HandlerFunc(h.serve))
+		if _, used := addresses.LoadOrStore(h.server.Listener.Addr().String(), true); !used {
+			break
+		}
+		h.server.Close()
+	}
 	h.server.Config.ErrorLog = quiet
 	if o.TLS {
 		h.server.StartTLS()

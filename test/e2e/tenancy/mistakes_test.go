@@ -5,6 +5,8 @@ import (
 	"testing"
 
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -15,7 +17,7 @@ func TestTypoInAPatchEarnsOneWarning(t *testing.T) {
 	patches := func(key string) {
 		c.ConfigMap("patches", map[string]string{"patch.yaml": key + `: [{target: {kind: ConfigMap}, patch: '[{"op": "add", "path": "/data/patched", "value": "yes"}]'}]`})
 	}
-	patches("pathces")
+	patches("patch")
 	r := c.Release(harness.Namespaced, "web", served(t, sample())+`patchesFrom: [{configMapKeyRef: {name: patches}}]`)
 	r.Wait(harness.Ready, harness.Event("Warning", "patchesFrom[0]", "patches:"))
 	r.Stays(2*harness.Poll, harness.Ready)
@@ -51,12 +53,31 @@ func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
 		"keep":         {chart + `remediation: {keepLastFailure: true}`, "strategy: Rollback"},
 		"keep-ok":      {chart + `remediation: {keepLastFailure: true, strategy: Rollback}`, ""},
 		"account":      {chart + `serviceAccountName: "kube-system:admin"`, "serviceAccountName"},
+		"divisor":      {chart + `hooks: [{name: a, events: [PreSync], image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: "1e-9"}}}]}]`, "set divisor"},
+		"divisor-ok":   {chart + `hooks: [{name: a, events: [PreSync], image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}]}]`, ""},
+		"retries":      {chart + `remediation: {retries: 3000000000}`, "retries"},
 		"hook-names":   {chart + `hooks: [{name: a, events: [PreSync], image: a}, {name: a, events: [PostSync], image: a}]`, "Duplicate"},
 	} {
 		for _, scope := range harness.Scopes {
 			_, err := c.TryRelease(scope, name, tc.forProvider, paused)
 			if tc.remedy == "" && err != nil || tc.remedy != "" && (!kerrors.IsInvalid(err) || !strings.Contains(err.Error(), tc.remedy)) {
 				t.Errorf("%s, %s: want the remedy %q, got %v", name, scope, tc.remedy, err)
+			}
+		}
+	}
+}
+
+func TestStatusThatTheProviderCouldNotDecodeIsRefused(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.Namespaced, "web", `chart: {}`, `metadata: {annotations: {crossplane.io/paused: "true"}}`)
+	config := c.Control.Get(t, c.Ref("helm.m.crossplane.io/v1beta1", "ProviderConfig", c.Namespace))
+	for _, o := range []*harness.Object{r.Get(), config} {
+		for at, valid := range map[string]bool{"2030-01-01T00:00:00Z": true, "2030-01-01t00:00:00z": false, "2030-01-01T00:00:00Ztail": false} {
+			patch := `{"status": {"conditions": [{"type": "Own", "status": "True", "reason": "Own", "lastTransitionTime": "` + at + `"}]}}`
+			err := c.Control.Client.Status().Patch(t.Context(), &o.Unstructured, client.RawPatch(types.MergePatchType, []byte(patch)))
+			if valid && err != nil || !valid && !kerrors.IsInvalid(err) {
+				t.Errorf("%s with the time %s: want valid=%t, got %v", o.GetKind(), at, valid, err)
 			}
 		}
 	}
