@@ -38,7 +38,7 @@ type Remediation struct {
 	// Retry, 0 for Rollback.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
-	Retries *int32 `json:"retries,omitempty"`
+	Retries *int `json:"retries,omitempty"`
 
 	// Backoff is the pause before the first retry. It doubles, up to 30m.
 	// Default: 30s.
@@ -58,8 +58,7 @@ type Uninstall struct {
 	KeepHistory bool `json:"keepHistory,omitempty"`
 
 	// AbandonAfter lets a deleted Release go, leaving what is on the target,
-	// when it still cannot be uninstalled this long after its deletion. Unset:
-	// never.
+	// once uninstalling has failed, or not ended, for this long. Unset: never.
 	// +optional
 	AbandonAfter Duration `json:"abandonAfter,omitempty"`
 }

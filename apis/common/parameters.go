@@ -81,7 +81,7 @@ type Parameters struct {
 
 	// ServiceAccountName is impersonated for everything done on the target. The
 	// account lives in the release's namespace; for a namespaced Release, in the
-	// namespace that has the Release's own name.
+	// one of the same name as the Release's own namespace.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$`
 	// +optional
@@ -152,8 +152,8 @@ type Chart struct {
 	Name string `json:"name,omitempty"`
 
 	// Version is an exact version or a range. With a range or none, the newest
-	// match is installed and then kept. Ignored beside an archive URL, a tag or a
-	// digest.
+	// match is installed and then kept. Ignored beside an archive URL, or an OCI tag
+	// or digest.
 	// +optional
 	Version string `json:"version,omitempty"`
 

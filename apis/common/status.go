@@ -20,7 +20,7 @@ type ReleaseStatus struct {
 
 	// Failed is the number of retries spent on the current inputs.
 	// +optional
-	Failed int32 `json:"failed,omitempty"`
+	Failed int `json:"failed,omitempty"`
 
 	// Synced is true when the last revision is deployed and matches the spec.
 	// +optional
@@ -126,7 +126,7 @@ type Target struct {
 // Attempts are the failed revisions and tests of one set of inputs.
 type Attempts struct {
 	// Count of failed attempts.
-	Count int32 `json:"count"`
+	Count int `json:"count"`
 
 	// LastError is the cause of the latest failure.
 	// +optional

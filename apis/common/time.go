@@ -4,6 +4,7 @@ import "time"
 
 // Times and durations are strings in Go too. They are then stored as they were
 // written, and a malformed one cannot stop the informer that all Releases share.
+// For the same reason no number is an int32: the server does not check its range.
 
 // A Duration is a Go duration such as 90s or 1h30m.
 // +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`

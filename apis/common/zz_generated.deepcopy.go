@@ -571,7 +571,7 @@ func (in *Remediation) DeepCopyInto(out *Remediation) {
 	*out = *in
 	if in.Retries != nil {
 		in, out := &in.Retries, &out.Retries
-		*out = new(int32)
+		*out = new(int)
 		**out = **in
 	}
 }

@@ -59,7 +59,7 @@ type Policy struct{ Create, Update, Delete bool }
 type Remediation struct {
 	Rollback, KeepLastFailure bool
 	// Retries is negative for no limit.
-	Retries int32
+	Retries int
 	Backoff time.Duration
 }
 

@@ -321,8 +321,8 @@ spec:
                       version:
                         description: |-
                           Version is an exact version or a range. With a range or none, the newest
-                          match is installed and then kept. Ignored beside an archive URL, a tag or a
-                          digest.
+                          match is installed and then kept. Ignored beside an archive URL, or an OCI tag
+                          or digest.
                         type: string
                     type: object
                     x-kubernetes-validations:
@@ -785,7 +785,6 @@ spec:
                         description: |-
                           Retries is the number of attempts after the first. Unset: unlimited for
                           Retry, 0 for Rollback.
-                        format: int32
                         minimum: 0
                         type: integer
                       strategy:
@@ -806,7 +805,7 @@ spec:
                     description: |-
                       ServiceAccountName is impersonated for everything done on the target. The
                       account lives in the release's namespace; for a namespaced Release, in the
-                      namespace that has the Release's own name.
+                      one of the same name as the Release's own namespace.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -937,8 +936,7 @@ spec:
                       abandonAfter:
                         description: |-
                           AbandonAfter lets a deleted Release go, leaving what is on the target,
-                          when it still cannot be uninstalled this long after its deletion. Unset:
-                          never.
+                          once uninstalling has failed, or not ended, for this long. Unset: never.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
@@ -1097,7 +1095,6 @@ spec:
                 description: |-
                   RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
                   backoff: 1s, keepLastFailure: true}, where remediation is unset.
-                format: int32
                 type: integer
               writeConnectionSecretToRef:
                 description: |-
@@ -1202,7 +1199,6 @@ spec:
                         type: string
                       count:
                         description: Count of failed attempts.
-                        format: int32
                         type: integer
                       inputs:
                         description: Inputs identifies the inputs that failed.
@@ -1512,7 +1508,6 @@ spec:
               failed:
                 description: Failed is the number of retries spent on the current
                   inputs.
-                format: int32
                 type: integer
               lastHandledReconcileAt:
                 description: |-
@@ -1851,8 +1846,8 @@ spec:
                       version:
                         description: |-
                           Version is an exact version or a range. With a range or none, the newest
-                          match is installed and then kept. Ignored beside an archive URL, a tag or a
-                          digest.
+                          match is installed and then kept. Ignored beside an archive URL, or an OCI tag
+                          or digest.
                         type: string
                     type: object
                     x-kubernetes-validations:
@@ -2315,7 +2310,6 @@ spec:
                         description: |-
                           Retries is the number of attempts after the first. Unset: unlimited for
                           Retry, 0 for Rollback.
-                        format: int32
                         minimum: 0
                         type: integer
                       strategy:
@@ -2336,7 +2330,7 @@ spec:
                     description: |-
                       ServiceAccountName is impersonated for everything done on the target. The
                       account lives in the release's namespace; for a namespaced Release, in the
-                      namespace that has the Release's own name.
+                      one of the same name as the Release's own namespace.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -2467,8 +2461,7 @@ spec:
                       abandonAfter:
                         description: |-
                           AbandonAfter lets a deleted Release go, leaving what is on the target,
-                          when it still cannot be uninstalled this long after its deletion. Unset:
-                          never.
+                          once uninstalling has failed, or not ended, for this long. Unset: never.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
@@ -2627,7 +2620,6 @@ spec:
                 description: |-
                   RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
                   backoff: 1s, keepLastFailure: true}, where remediation is unset.
-                format: int32
                 type: integer
               writeConnectionSecretToRef:
                 description: |-
@@ -2732,7 +2724,6 @@ spec:
                         type: string
                       count:
                         description: Count of failed attempts.
-                        format: int32
                         type: integer
                       inputs:
                         description: Inputs identifies the inputs that failed.
@@ -3042,7 +3033,6 @@ spec:
               failed:
                 description: Failed is the number of retries spent on the current
                   inputs.
-                format: int32
                 type: integer
               lastHandledReconcileAt:
                 description: |-

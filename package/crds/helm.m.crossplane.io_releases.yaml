@@ -286,8 +286,8 @@ spec:
                       version:
                         description: |-
                           Version is an exact version or a range. With a range or none, the newest
-                          match is installed and then kept. Ignored beside an archive URL, a tag or a
-                          digest.
+                          match is installed and then kept. Ignored beside an archive URL, or an OCI tag
+                          or digest.
                         type: string
                     type: object
                     x-kubernetes-validations:
@@ -743,7 +743,6 @@ spec:
                         description: |-
                           Retries is the number of attempts after the first. Unset: unlimited for
                           Retry, 0 for Rollback.
-                        format: int32
                         minimum: 0
                         type: integer
                       strategy:
@@ -764,7 +763,7 @@ spec:
                     description: |-
                       ServiceAccountName is impersonated for everything done on the target. The
                       account lives in the release's namespace; for a namespaced Release, in the
-                      namespace that has the Release's own name.
+                      one of the same name as the Release's own namespace.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                     type: string
@@ -887,8 +886,7 @@ spec:
                       abandonAfter:
                         description: |-
                           AbandonAfter lets a deleted Release go, leaving what is on the target,
-                          when it still cannot be uninstalled this long after its deletion. Unset:
-                          never.
+                          once uninstalling has failed, or not ended, for this long. Unset: never.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
@@ -1014,7 +1012,6 @@ spec:
                 description: |-
                   RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
                   backoff: 1s, keepLastFailure: true}, where remediation is unset.
-                format: int32
                 type: integer
               writeConnectionSecretToRef:
                 description: |-
@@ -1115,7 +1112,6 @@ spec:
                         type: string
                       count:
                         description: Count of failed attempts.
-                        format: int32
                         type: integer
                       inputs:
                         description: Inputs identifies the inputs that failed.
@@ -1425,7 +1421,6 @@ spec:
               failed:
                 description: Failed is the number of retries spent on the current
                   inputs.
-                format: int32
                 type: integer
               lastHandledReconcileAt:
                 description: |-

@@ -299,7 +299,7 @@ func (in *ReleaseSpec) DeepCopyInto(out *ReleaseSpec) {
 	}
 	if in.RollbackLimit != nil {
 		in, out := &in.RollbackLimit, &out.RollbackLimit
-		*out = new(int32)
+		*out = new(int)
 		**out = **in
 	}
 }

@@ -62,7 +62,7 @@ type ReleaseSpec struct {
 	// RollbackLimit N stands for remediation {strategy: Rollback, retries: N,
 	// backoff: 1s, keepLastFailure: true}, where remediation is unset.
 	// +optional
-	RollbackLimit *int32 `json:"rollbackLimit,omitempty"`
+	RollbackLimit *int `json:"rollbackLimit,omitempty"`
 }
 
 // ReleaseParameters describe a Helm release.

@@ -25,6 +25,8 @@ func Setup(mgr ctrl.Manager, o controller.Options, kind schema.GroupVersionKind)
 		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),
 		providerconfig.WithRecorder(event.NewAPIRecorder(mgr.GetEventRecorderFor(name))), //nolint:staticcheck // Crossplane grants core Events only.
 	)
+	// Counting is quick, and needs none of the workers that Releases do.
+	o.MaxConcurrentReconciles = 2
 	return ctrl.NewControllerManagedBy(mgr).
 		Named(name).
 		WithOptions(o.ForControllerRuntime()).

@@ -148,7 +148,12 @@ func (w *write) save(ctx context.Context, status *common.ReleaseStatus) error {
 	if err != nil {
 		return errors.Wrap(err, "cannot encode status")
 	}
-	patch := slices.Concat([]byte(`[{"op":"test","path":"/metadata/uid","value":"`+w.meta.UID+`"},{"op":"add","path":"/status","value":`), value, []byte(`}]`))
+	guard := `{"op":"test","path":"/metadata/uid","value":"` + string(w.meta.UID) + `"}`
+	if w.pass == nil {
+		// Nothing was decided, as during a pause, so a status restored meanwhile wins.
+		guard = `{"op":"replace","path":"/metadata/resourceVersion","value":"` + w.meta.ResourceVersion + `"}`
+	}
+	patch := slices.Concat([]byte(`[`+guard+`,{"op":"add","path":"/status","value":`), value, []byte(`}]`))
 	stored := w.partial(metav1.ObjectMeta{Namespace: w.meta.Namespace, Name: w.meta.Name})
 	if err := w.kube.Status().Patch(ctx, stored, client.RawPatch(types.JSONPatchType, patch)); err != nil {
 		return client.IgnoreNotFound(err)

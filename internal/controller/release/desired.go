@@ -80,7 +80,7 @@ func (p *pass) aim() string {
 	return fmt.Sprint(d.Goal, d.May, p.rel.wanted(), how)
 }
 
-func remediation(r *common.Remediation, rollbackLimit *int32) decide.Remediation {
+func remediation(r *common.Remediation, rollbackLimit *int) decide.Remediation {
 	if r == nil && rollbackLimit != nil {
 		return decide.Remediation{Rollback: true, Retries: max(*rollbackLimit, 0), Backoff: time.Second, KeepLastFailure: true}
 	}

@@ -102,7 +102,7 @@ func (p *Provider) forecast(ctx context.Context, v view) Forecast {
 		return f
 	}
 	f.Action, f.Reason = x.Action, cmp.Or(x.Message, "it is as its spec and policies ask")
-	f.Changes = x.Action != decide.Nothing && x.Action != decide.Adopt
+	f.Changes = x.Action != decide.Nothing && (x.Action != decide.Adopt || !x.Steady)
 	if meta.IsPaused(v) {
 		f.Reason += " (once it is no longer paused)"
 	}

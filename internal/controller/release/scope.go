@@ -67,7 +67,7 @@ type view struct {
 
 	params            v1beta1.ReleaseParameters
 	connectionDetails []common.ConnectionDetail
-	rollbackLimit     *int32
+	rollbackLimit     *int
 	config            xpv2.ProviderConfigReference
 	status            *common.ReleaseStatus
 }
