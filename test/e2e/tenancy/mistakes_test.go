@@ -55,7 +55,7 @@ func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
 		"account":      {chart + `serviceAccountName: "kube-system:admin"`, "serviceAccountName"},
 		"divisor":      {chart + `hooks: [{name: a, events: [PreSync], image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: "1e-9"}}}]}]`, "set divisor"},
 		"divisor-ok":   {chart + `hooks: [{name: a, events: [PreSync], image: a, env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu, divisor: 1m}}}]}]`, ""},
-		"retries":      {chart + `remediation: {retries: 3000000000}`, "retries"},
+		"retries":      {chart + `remediation: {retries: 1e19}`, "retries"},
 		"hook-names":   {chart + `hooks: [{name: a, events: [PreSync], image: a}, {name: a, events: [PostSync], image: a}]`, "Duplicate"},
 	} {
 		for _, scope := range harness.Scopes {
@@ -65,6 +65,15 @@ func TestContradictionsAreRefusedAtAdmission(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestLargeNumbersDoNotStopTheProvider(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.Namespaced, "web", served(t, sample())+`remediation: {retries: 3000000000}`, `spec: {rollbackLimit: 3000000000}`)
+	r.Wait(harness.Ready)
+	c.Control.PatchStatus(t, r.Ref, `status: {failed: 3000000000, atProvider: {attempts: {count: 3000000000}}}`)
+	r.Wait(harness.Field("status.failed", ""))
 }
 
 func TestStatusThatTheProviderCouldNotDecodeIsRefused(t *testing.T) {
