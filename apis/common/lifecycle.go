@@ -58,7 +58,7 @@ type Uninstall struct {
 	KeepHistory bool `json:"keepHistory,omitempty"`
 
 	// AbandonAfter lets a deleted Release go, leaving what is on the target,
-	// once uninstalling has failed, or not ended, for this long. Unset: never.
+	// once uninstalling has failed for this long. Unset: never.
 	// +optional
 	AbandonAfter Duration `json:"abandonAfter,omitempty"`
 }

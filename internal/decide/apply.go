@@ -92,7 +92,7 @@ func (s state) helmRan() bool {
 	case common.OperationUninstall:
 		return s.Goal != Present && s.History.Absent()
 	case common.OperationInstall, common.OperationUpgrade:
-		made := s.last.UID != a.Base && s.last.Inputs != "" && !s.last.Interrupted && s.last.State != revision.Uninstalled
+		made := s.last.UID != a.Base && s.last.Inputs != "" && !s.last.Interrupted && !s.last.Rollback && s.last.State != revision.Uninstalled
 		return s.Goal == Present && !s.History.Absent() && (a.AfterHelm || made)
 	default:
 		return false

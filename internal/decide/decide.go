@@ -106,7 +106,7 @@ func (s state) keep() Decision {
 		return s.attempt(Upgrade, strings.Join(c.Changes, "; "))
 	case (c.NeedsChart || s.Refresh) && s.May.Update:
 		return steady(resolve())
-	case c.Relabel || len(s.History.Stale()) > 0 || s.onTrial() && !s.testsGate():
+	case c.Relabel || len(s.History.Stale()) > 0 || s.onTrial() && !s.TestsGate():
 		return steady(act(Adopt, common.ReasonAdopting, "revision %d matches the spec", s.last.Number))
 	case s.Test.Enabled && s.last.Test != revision.TestPassed && s.last.Test != revision.TestFailed:
 		return act(Test, common.ReasonTesting, "running the tests of revision %d", s.last.Number)
@@ -159,6 +159,8 @@ func (s state) remove() Decision {
 		return Decision{Action: Nothing, Reason: common.ReasonNotInstalled}
 	case s.Goal != Deleted && (!s.May.Update || !s.May.Delete):
 		return stall(common.ReasonForbiddenByPolicy, "%s, but uninstalling needs both Update and Delete in managementPolicies", why)
+	case s.Goal == MovedAway && !s.May.Create:
+		return stall(common.ReasonForbiddenByPolicy, "%s, but managementPolicies lack Create", why)
 	case s.Record.Corrupt != "":
 		return stall(common.ReasonCorruptRecord, "%s", s.Record.Corrupt)
 	}

@@ -17,11 +17,8 @@ const (
 	maxRollbacks = 3
 )
 
-// testsGate reports whether a failed test counts as a failed revision.
-func (s state) testsGate() bool { return s.Test.Enabled && !s.Test.IgnoreFailures }
-
 func (s state) testFailed() bool {
-	return s.last.State == revision.Deployed && s.last.Test == revision.TestFailed && s.testsGate()
+	return s.last.State == revision.Deployed && s.last.Test == revision.TestFailed && s.TestsGate()
 }
 
 // current reports whether the last revision was made for today's inputs.

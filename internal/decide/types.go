@@ -41,6 +41,9 @@ type Desired struct {
 	ApplyInterval time.Duration
 }
 
+// TestsGate reports whether a failed test counts as a failed revision.
+func (d Desired) TestsGate() bool { return d.Test.Enabled && !d.Test.IgnoreFailures }
+
 // A Goal is the state to reach.
 type Goal int
 

@@ -886,7 +886,7 @@ spec:
                       abandonAfter:
                         description: |-
                           AbandonAfter lets a deleted Release go, leaving what is on the target,
-                          once uninstalling has failed, or not ended, for this long. Unset: never.
+                          once uninstalling has failed for this long. Unset: never.
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string

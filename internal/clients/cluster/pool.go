@@ -79,9 +79,6 @@ func (p *Pool) Start(ctx context.Context) error {
 	}
 }
 
-// NeedLeaderElection tells a manager to run the Pool on every replica.
-func (p *Pool) NeedLeaderElection() bool { return false }
-
 func (p *Pool) closeIdle(since time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

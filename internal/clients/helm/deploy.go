@@ -150,7 +150,7 @@ func (s *session) revise(f revision.Facts, before, run func() error) error {
 			}
 		}
 		pending := f
-		pending.TookOwnership = s.History.Last().TookOwnership
+		pending.TookOwnership = s.History.Live().Last().TookOwnership
 		if err := s.lock.create(rel, pending); err != nil {
 			return err
 		}
@@ -201,7 +201,7 @@ func (s *session) fail(rel *release.Release, f revision.Facts, err error) error 
 	if cause := context.Cause(s.ctx); cause != nil {
 		f.Interrupted, description = true, fmt.Sprintf("%s interrupted: %v", verb, cause)
 	}
-	f.TookOwnership, f.Test = s.History.Last().TookOwnership, ""
+	f.TookOwnership, f.Test = s.History.Live().Last().TookOwnership, ""
 	rel.SetStatus(release.StatusFailed, s.Redact(description))
 	if werr := s.lock.release(rel, f); werr != nil {
 		return errors.Wrapf(werr, "%s; and", description)

@@ -33,8 +33,7 @@ func (k *kubeClient) note(r revision.Revision, manifest string) error {
 	if err != nil {
 		return err
 	}
-	settled := r.State == revision.Deployed || r.State == revision.Superseded ||
-		r.State == revision.Uninstalling && k.earlier == nil
+	settled := r.State == revision.Deployed || r.State == revision.Uninstalling && k.earlier == nil
 	if k.earlier == nil {
 		k.earlier, k.adopted, k.settled = map[string][]object{}, map[string]bool{}, map[string]bool{}
 	}

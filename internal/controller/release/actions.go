@@ -154,11 +154,11 @@ func (p *pass) deploy(t *task) work {
 	p.chartFacts(&d.Facts)
 	if base, ok := h.Deployed(); ok {
 		d.Facts.Base = base.Number
-		if _, kept := h.Find(base.Base); base.Test == revision.TestFailed && p.testsGate() && kept {
+		if _, kept := h.Find(base.Base); base.Test == revision.TestFailed && p.desired.TestsGate() && kept {
 			d.Facts.Base = base.Base
 		}
 	}
-	if p.testsGate() {
+	if p.desired.TestsGate() {
 		d.Facts.Test = revision.TestPending
 	}
 
@@ -183,8 +183,6 @@ func (p *pass) deploy(t *task) work {
 	return p.after(do, eventUpgraded, "Upgraded %s %s (revision %d): %s", d.Chart.Name, versions, last.Number+1, t.Message)
 }
 
-func (p *pass) testsGate() bool { return p.desired.Test.Enabled && !p.desired.Test.IgnoreFailures }
-
 func (p *pass) adopt(t *task) work {
 	c, options, ns, last := p.site.client, p.options(), p.namespace(), p.site.history.Last()
 	f, taken := last.Facts, last.Owner != p.desired.Owner || last.Source == ""
@@ -200,7 +198,7 @@ func (p *pass) adopt(t *task) work {
 		// We undo only what we did.
 		f.Base, f.Inputs, f.Approved = 0, "", ""
 	}
-	if f.Owner != p.desired.Owner || !p.testsGate() {
+	if f.Owner != p.desired.Owner || !p.desired.TestsGate() {
 		f.FirstInstall, f.Adopted = false, nil
 		if f.Test == revision.TestPending {
 			f.Test = ""

@@ -2,6 +2,7 @@ package release
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"time"
 
@@ -25,7 +26,6 @@ func (p *pass) desire() decide.Desired {
 	d := decide.Desired{
 		Owner:         owner,
 		May:           decide.Policy{Create: policy.ShouldCreate(), Update: policy.ShouldUpdate(), Delete: policy.ShouldDelete()},
-		Inputs:        revision.Hash(owner, helmInputs, p.stamp.force, p.stamp.request),
 		Remediation:   remediation(params.Remediation, p.rel.rollbackLimit),
 		KeepHistory:   params.Uninstall != nil && params.Uninstall.KeepHistory,
 		Timeout:       p.inputs.timeout,
@@ -36,6 +36,16 @@ func (p *pass) desire() decide.Desired {
 		Hooks:         len(params.Hooks) > 0,
 		ApplyInterval: params.ApplyInterval.Or(0),
 	}
+	// Tests and hooks decide on an attempt's fate too, but stop none that runs.
+	attempt := []string{owner, helmInputs, p.stamp.force, p.stamp.request}
+	if d.TestsGate() {
+		attempt = append(attempt, "tests")
+	}
+	if d.Hooks {
+		hooks, _ := json.Marshal(params.Hooks) // They were decoded from JSON.
+		attempt = append(attempt, string(hooks))
+	}
+	d.Inputs = revision.Hash(attempt...)
 	d.Budget = revision.Hash(salt, d.Inputs)
 	d.Trigger = revision.Hash(fmt.Sprint(p.stamp.generation), d.Budget)
 	switch {

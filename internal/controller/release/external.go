@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -36,7 +37,7 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 	mg.SetConditions(xpv2.ReconcileSuccess())
 	err := p.observe(ctx)
 	p.observed = true
-	p.Metrics.Track(&p.mem.gauge, p.state(), len(p.status.AtProvider.Drift) > 0)
+	p.Metrics.Track(&p.mem.gauge, cmp.Or(p.status.AtProvider.State, "absent"), len(p.status.AtProvider.Drift) > 0)
 
 	if meta.WasDeleted(mg) {
 		if p.abandon() || err == nil && p.gone {
@@ -96,23 +97,18 @@ func (p *pass) abandon() bool {
 	if u == nil || u.AbandonAfter == "" || p.gone {
 		return false
 	}
-	var since time.Time
-	switch {
-	case p.failed:
-		if p.mem.failingSince.IsZero() {
-			p.mem.failingSince = p.now
-			if c := p.stored.GetCondition(xpv2.TypeSynced); c.Reason == xpv2.ReasonReconcileError && p.mem.passes == 1 {
-				// It failed before this process began.
-				p.mem.failingSince = c.LastTransitionTime.Time
-			}
-		}
-		since = p.mem.failingSince
-	case p.mem.task != nil:
-		since = p.mem.task.began
-	default:
+	if !p.failed {
 		p.mem.failingSince = time.Time{}
 		return false
 	}
+	if p.mem.failingSince.IsZero() {
+		p.mem.failingSince = p.now
+		if c := p.stored.GetCondition(xpv2.TypeSynced); c.Reason == xpv2.ReasonReconcileError && p.mem.passes == 1 {
+			// It failed before this process began.
+			p.mem.failingSince = c.LastTransitionTime.Time
+		}
+	}
+	since := p.mem.failingSince
 	if deleted := p.rel.GetDeletionTimestamp().Time; since.Before(deleted) {
 		since = deleted
 	}

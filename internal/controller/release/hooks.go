@@ -83,7 +83,7 @@ func (p *pass) hooksApply(t *task) hooks.Apply {
 		hook := hooks.Hook{
 			Name: h.Name, Events: strs(h.Events), Operations: strs(h.Operations),
 			Image: h.Image, Command: h.Command, Args: h.Args, Env: h.Env, ServiceAccountName: h.ServiceAccountName,
-			Timeout: h.Timeout.Or(hooks.DefaultTimeout), ShowLogs: h.ShowLogs,
+			Timeout: h.Timeout.Or(0), ShowLogs: h.ShowLogs,
 		}
 		if h.PodTemplate != nil {
 			hook.PodTemplate = h.PodTemplate.Raw

@@ -91,18 +91,21 @@ func (p *pass) gather(ctx context.Context) *inputs {
 	valueSecrets, valuesErr := p.composeValues(ctx, in)
 	patchSecrets, patchesErr := p.parsePatches(ctx, in)
 	in.secrets = slices.Concat(valueSecrets, patchSecrets)
+	if in.err = cmp.Or(chartErr, timeoutErr, valuesErr, patchesErr); in.err == nil {
+		p.mem.secrets = in.secrets
+	} else {
+		// An uninstall goes ahead, and its errors and logs must be redacted still.
+		in.secrets = append(in.secrets, p.mem.secrets...)
+	}
 	in.redactor = redact.New(in.secrets...)
-	in.err = cmp.Or(chartErr, timeoutErr, valuesErr, patchesErr)
 	p.mem.inputs = in
 	return in
 }
 
+// composeValues goes on past a source that is missing, for the others' secrets.
 func (p *pass) composeValues(ctx context.Context, in *inputs) (secrets []string, err error) {
 	params := p.rel.params
-	docs, err := p.documents(ctx, in, "valuesFrom", params.ValuesFrom, "values.yaml")
-	if err != nil {
-		return nil, err
-	}
+	docs, missing := p.documents(ctx, in, "valuesFrom", params.ValuesFrom, "values.yaml")
 	if params.Values != nil {
 		docs = append(docs, values.Document{Field: "values", Data: params.Values.Raw})
 	}
@@ -111,10 +114,7 @@ func (p *pass) composeValues(ctx context.Context, in *inputs) (secrets []string,
 		set := values.Set{Field: fmt.Sprintf("set[%d]", i), Name: s.Name, Value: s.Value, Type: s.Type}
 		if s.ValueFrom != nil {
 			doc, err := p.document(ctx, &in.salt, set.Field+".valueFrom", *s.ValueFrom, "value")
-			if err != nil {
-				return nil, err
-			}
-			if doc == nil {
+			if missing = cmp.Or(missing, err); doc == nil {
 				continue
 			}
 			set.Value, set.Referenced, set.Secret = string(doc.Data), true, doc.Secret
@@ -124,30 +124,24 @@ func (p *pass) composeValues(ctx context.Context, in *inputs) (secrets []string,
 	if in.values, secrets, err = values.Compose(docs, sets, values.Options{MaxBytes: p.MaxValuesBytes}); err == nil {
 		in.valuesHash = values.Hash(in.values)
 	}
-	return secrets, err
+	return secrets, cmp.Or(missing, err)
 }
 
 func (p *pass) parsePatches(ctx context.Context, in *inputs) (secrets []string, err error) {
-	docs, err := p.documents(ctx, in, "patchesFrom", p.rel.params.PatchesFrom, "patch.yaml")
-	if err != nil {
-		return nil, err
-	}
+	docs, missing := p.documents(ctx, in, "patchesFrom", p.rel.params.PatchesFrom, "patch.yaml")
 	in.patches, secrets, in.warnings, err = patch.Parse(docs)
-	return secrets, err
+	return secrets, cmp.Or(missing, err)
 }
 
-func (p *pass) documents(ctx context.Context, in *inputs, field string, sources []v1beta1.Source, defaultKey string) ([]values.Document, error) {
-	var docs []values.Document
+// documents returns those that can be read, and the first error.
+func (p *pass) documents(ctx context.Context, in *inputs, field string, sources []v1beta1.Source, defaultKey string) (docs []values.Document, first error) {
 	for i, s := range sources {
 		doc, err := p.document(ctx, &in.salt, fmt.Sprintf("%s[%d]", field, i), s, defaultKey)
-		if err != nil {
-			return nil, err
-		}
-		if doc != nil {
+		if first = cmp.Or(first, err); doc != nil {
 			docs = append(docs, *doc)
 		}
 	}
-	return docs, nil
+	return docs, first
 }
 
 // document reads one source. It returns nil for an optional one that is missing.

@@ -42,7 +42,9 @@ type memory struct {
 	trackedAt time.Time
 
 	inputs *inputs
-	task   *task
+	// secrets are those of the last inputs that were whole.
+	secrets []string
+	task    *task
 
 	chart *download
 	// resolvedAt is when the chart reference was last resolved afresh.

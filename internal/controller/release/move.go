@@ -26,9 +26,16 @@ func (p *pass) locate(ctx context.Context) (moving bool, err error) {
 			return err == nil && !deleted, err
 		}
 		p.arrive()
+		have = nil
 	}
-	p.site, err = p.visit(ctx, want)
-	return false, err
+	if p.site, err = p.visit(ctx, want); err != nil {
+		return false, err
+	}
+	// A Release that lost to another never had it, even if that one is gone by now.
+	if owner := p.site.history.Owner(); have == nil && deleted && owner != "" && owner != p.desired.Owner {
+		p.site = nil
+	}
+	return false, nil
 }
 
 // move reports whether the old target can be left. If not, it is now the site.
@@ -57,6 +64,9 @@ func (p *pass) move(ctx context.Context, from, to common.Target) (done bool, err
 	}
 	p.site = old
 	switch {
+	case old.history.Owner() == "" && p.status.AtProvider.AdoptionHeldAt != 0:
+		// It is someone else's release, which was only looked at.
+		return true, nil
 	case deleted:
 		return false, nil
 	case policy == common.MoveUninstall && next.rival != "" && !old.history.Absent():

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -75,9 +76,10 @@ func (p *Provider) newPass(v view, m *memory) *pass {
 	return &pass{Provider: p, rel: v, mem: m, now: time.Now(), stamp: s, stored: v.status.DeepCopy(), status: status}
 }
 
+// reconcileRequest is the latest token. Removing the annotation is no new request.
 func reconcileRequest(v view) string {
 	token, _ := meta.GetReconcileRequest(v)
-	return token
+	return cmp.Or(token, v.status.LastHandledReconcileAt)
 }
 
 // prepare reads what the Release asks for.
@@ -110,6 +112,7 @@ func (p *pass) observe(ctx context.Context) error {
 	case errors.Is(err, errCrowded):
 		p.status.ObservedGeneration = p.stored.ObservedGeneration
 		if meta.WasDeleted(p.rel) {
+			p.failed = p.stored.GetCondition(xpv2.TypeSynced).Reason == xpv2.ReasonReconcileError
 			return nil
 		}
 		// Conditions stay as they are. The error keeps a finalizer off a Release

@@ -170,6 +170,3 @@ func (p *pass) record(x decide.Decision) {
 		p.dropCondition(common.TypeDrifted)
 	}
 }
-
-// state is the Release's label in metrics.
-func (p *pass) state() string { return cmp.Or(p.status.AtProvider.State, "absent") }

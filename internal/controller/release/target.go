@@ -94,12 +94,16 @@ func validate(t common.Target) error {
 }
 
 // open returns a Helm client for t: the Release's present one if that still
-// serves, else a new one, which the caller keeps or closes.
-func (p *pass) open(ctx context.Context, t common.Target) (*helm.Client, error) {
+// serves, else a new one, which the caller keeps or closes. With use, the Release
+// counts as a user of t's config, if it may use that.
+func (p *pass) open(ctx context.Context, t common.Target, use bool) (*helm.Client, error) {
 	if err := validate(t); err != nil {
 		return nil, blocked{err, common.ReasonInvalidInput}
 	}
 	cfg, err := p.config(ctx, t)
+	if err == nil && use {
+		err = p.trackUsage(ctx, t)
+	}
 	if err != nil {
 		return nil, blocked{err, common.ReasonTargetUnavailable}
 	}
@@ -142,13 +146,7 @@ func (p *pass) open(ctx context.Context, t common.Target) (*helm.Client, error) 
 
 // visit reads the Helm release at t and makes it the Release's present one.
 func (p *pass) visit(ctx context.Context, t common.Target) (*site, error) {
-	if p.usage != nil && !meta.WasDeleted(p.rel) && t.ProviderConfig != "" && !p.justTracked(t) {
-		if err := p.usage.track(ctx, p.rel, t); err != nil {
-			return nil, blocked{err, common.ReasonTargetUnavailable}
-		}
-		p.mem.trackedAt = p.now
-	}
-	c, err := p.open(ctx, t)
+	c, err := p.open(ctx, t, true)
 	if err != nil {
 		return nil, err
 	}
@@ -157,14 +155,21 @@ func (p *pass) visit(ctx context.Context, t common.Target) (*site, error) {
 	return p.read(ctx, t, c)
 }
 
-// justTracked reports whether t's usage is too new for the cache to have it.
-func (p *pass) justTracked(t common.Target) bool {
-	return p.mem.target == t && p.now.Sub(p.mem.trackedAt) < time.Second
+func (p *pass) trackUsage(ctx context.Context, t common.Target) error {
+	tooNewToBeCached := p.mem.target == t && p.now.Sub(p.mem.trackedAt) < time.Second
+	if p.usage == nil || meta.WasDeleted(p.rel) || tooNewToBeCached {
+		return nil
+	}
+	if err := p.usage.track(ctx, p.rel, t); err != nil {
+		return err
+	}
+	p.mem.trackedAt = p.now
+	return nil
 }
 
 // peek reads the Helm release at t, and keeps no client for it.
 func (p *pass) peek(ctx context.Context, t common.Target) (*site, error) {
-	c, err := p.open(ctx, t)
+	c, err := p.open(ctx, t, false)
 	if err != nil {
 		return nil, err
 	}

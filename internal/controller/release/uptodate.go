@@ -86,6 +86,10 @@ func sameChart(want Wanted, have Deployed) bool {
 	if have.Content != "" {
 		return have.Content == contentOf(want.Chart)
 	}
+	// Adopted with no download, it says nothing of a namesake in another repository.
+	if have.Source != "" && have.Origin != revision.Hash(want.Reference.Origin()) {
+		return false
+	}
 	pinned := want.Reference.Digest()
 	return have.Chart == want.Chart.Name && strings.TrimPrefix(have.Version, "v") == strings.TrimPrefix(want.Chart.Version, "v") &&
 		(pinned == "" || have.Digest == "" || pinned == have.Digest)
