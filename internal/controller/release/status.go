@@ -135,7 +135,9 @@ func (p *pass) listObjects(ctx context.Context) error {
 func (p *pass) record(x decide.Decision) {
 	at, h := &p.status.AtProvider, p.site.history
 	writes := x.Action.Starts() && x.Action != decide.Resolve && x.Action != decide.Plan
-	if p.site.rival == "" && (writes || len(h) > 0 || at.Target != nil) {
+	if p.site.rival != "" {
+		at.Target = nil
+	} else if writes || len(h) > 0 || at.Target != nil {
 		at.Target = new(p.site.Target)
 	}
 	at.Attempts, p.status.Failed = x.Attempts, 0
