@@ -93,6 +93,11 @@ func TestIsUpToDate(t *testing.T) {
 			spec:   archive2, rest: Wanted{Chart: &source.Archive{Name: "sample", Version: "1.0.0", Content: "other files"}},
 			have: ours(archive1, chart("1.0.0")), want: upgrade,
 		},
+		"AdoptedThenAnotherRepository": {
+			reason: "With no content to compare, a namesake elsewhere is another chart.",
+			spec:   source.Spec{Repository: repo + "/fork", Name: "sample", Version: "1.0.0"}, rest: Wanted{Chart: chart("1.0.0")},
+			have: with(ours(version("1.0.0"), chart("1.0.0")), func(d *Deployed) { d.Content = "" }), want: upgrade,
+		},
 		"OwnDowngrade": {
 			reason: "Only adoption is held from lowering the version.",
 			spec:   archive1, rest: Wanted{Chart: chart("1.0.0")}, have: ours(archive2, chart("2.0.0")), want: upgrade,

@@ -47,3 +47,12 @@ func TestForceUpgradeActsOncePerValue(t *testing.T) {
 	r.Patch(`metadata: {annotations: {` + forceUpgrade + `: null}}`)
 	r.Stays(settle, upgraded)
 }
+
+func TestRemovingAReconcileRequestIsNoNewRequest(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := app(c, harness.Namespaced, "web", `{values: {fail: true}, remediation: {retries: 0}}`, `metadata: {annotations: {`+reconcileRequest+`: once}}`)
+	r.Wait(exhausted(1), harness.Field("status.lastHandledReconcileAt", "once"))
+	r.Patch(`metadata: {annotations: {` + reconcileRequest + `: null}}`)
+	r.Stays(settle, exhausted(1), harness.History("failed"))
+}

@@ -219,3 +219,13 @@ func TestRemediationSparesOwnReleaseThatLostItsDeployedRevision(t *testing.T) {
 	r.Edit(`remediation: {strategy: Rollback, retries: 1, backoff: 100ms}`)
 	r.Wait(exhausted(2), harness.History("failed", "failed"), kept)
 }
+
+func TestIgnoringAFailedTestGivesAFreshBudget(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Kubelet(harness.ByImage)
+	r := app(c, harness.Namespaced, "web", `{values: {job: {hook: test, image: fail}}, test: {enabled: true}, remediation: {strategy: Rollback}}`)
+	r.Wait(harness.NotReady("RetriesExhausted", "-job"), attempts(1), nothing(c))
+	r.Edit(`test: {ignoreFailures: true}`)
+	r.Wait(harness.Ready, harness.History("deployed"))
+}
