@@ -38,6 +38,14 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # Crossplane grants a provider core Events only, which the newer recorder does not write.
+      - linters: [staticcheck]
+        text: "SA1019: .*GetEventRecorderFor"
+      # The cluster-scoped Release has deletionPolicy.
+      - linters: [staticcheck]
+        text: "SA1019: .*NewLegacyManagementPoliciesResolver"
 
 formatters:
   enable: [gofmt]

@@ -23,7 +23,7 @@ func Setup(mgr ctrl.Manager, o controller.Options, kind schema.GroupVersionKind)
 	kinds := resource.ProviderConfigKinds{Config: kind, Usage: usage, UsageList: kind.GroupVersion().WithKind(usage.Kind + "List")}
 	r := providerconfig.NewReconciler(mgr, kinds,
 		providerconfig.WithLogger(o.Logger.WithValues("controller", name)),
-		providerconfig.WithRecorder(event.NewAPIRecorder(mgr.GetEventRecorderFor(name))), //nolint:staticcheck // Crossplane grants core Events only.
+		providerconfig.WithRecorder(event.NewAPIRecorder(mgr.GetEventRecorderFor(name))),
 	)
 	// Counting is quick, and needs none of the workers that Releases do.
 	o.MaxConcurrentReconciles = 2

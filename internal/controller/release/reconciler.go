@@ -132,7 +132,7 @@ func (r *reconciler) cacheBehind(ctx context.Context, name types.NamespacedName,
 func (p *Provider) policy(mg resource.Managed) managed.ManagementPoliciesChecker {
 	enabled := p.Features.Enabled(feature.EnableBetaManagementPolicies)
 	if o, ok := mg.(resource.Orphanable); ok {
-		return managed.NewLegacyManagementPoliciesResolver(enabled, mg.GetManagementPolicies(), o.GetDeletionPolicy()) //nolint:staticcheck // The cluster-scoped kind has deletionPolicy.
+		return managed.NewLegacyManagementPoliciesResolver(enabled, mg.GetManagementPolicies(), o.GetDeletionPolicy())
 	}
 	return managed.NewManagementPoliciesResolver(enabled, mg.GetManagementPolicies())
 }

@@ -93,7 +93,7 @@ func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *Scope) error 
 	name := managed.ControllerName(strings.ToLower(kindRelease) + "." + s.Group)
 	c := &reconciler{
 		Provider: p, scope: s, live: mgr.GetAPIReader(),
-		events:   event.NewAPIRecorder(mgr.GetEventRecorderFor(name)), //nolint:staticcheck // Crossplane grants core Events only.
+		events:   event.NewAPIRecorder(mgr.GetEventRecorderFor(name)),
 		memories: map[types.NamespacedName]*memory{},
 	}
 	c.usage = &usage{kube: p.kube, live: c.live}
