@@ -43,6 +43,9 @@ linters:
       # Crossplane grants a provider core Events only, which the newer recorder does not write.
       - linters: [staticcheck]
         text: "SA1019: .*GetEventRecorderFor"
+      # It is the only way to size the event caches, and lives as long as the process.
+      - linters: [staticcheck]
+        text: "SA1019: .*EventBroadcaster"
       # The cluster-scoped Release has deletionPolicy.
       - linters: [staticcheck]
         text: "SA1019: .*NewLegacyManagementPoliciesResolver"

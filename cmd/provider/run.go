@@ -18,6 +18,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
@@ -116,6 +117,10 @@ func newManager(cfg *rest.Config, f *flags, o release.Options) (manager.Manager,
 		LeaderElection: f.leaderElection, LeaderElectionID: leaseName, LeaderElectionNamespace: f.leaseNamespace,
 		LeaderElectionReleaseOnCancel: true,
 		LeaseDuration:                 new(60 * time.Second), RenewDeadline: new(50 * time.Second),
+
+		// The default keeps three tables of 4,096 events each to merge repeats, and
+		// ours are told once.
+		EventBroadcaster: record.NewBroadcaster(record.WithCorrelatorOptions(record.CorrelatorOptions{LRUCacheSize: 256})),
 
 		Metrics:                metricsserver.Options{BindAddress: f.metricsAddress},
 		HealthProbeBindAddress: f.probeAddress, PprofBindAddress: f.pprof,

@@ -129,6 +129,14 @@ func (b *bench) remove(ctx context.Context, w batch) error {
 	if err := b.await(ctx, w, gone); err != nil {
 		return err
 	}
+	// No garbage collector runs, and the provider's cache would hold these for good.
+	err = w.each(ctx, writers, func(ctx context.Context, i int) error {
+		in := client.InNamespace(w.release(i, b.charts.URL).GetNamespace())
+		return errors.Wrap(b.control.DeleteAllOf(ctx, &v1beta1.ProviderConfigUsage{}, in), "cannot delete usages")
+	})
+	if err != nil {
+		return err
+	}
 	records, stamps, err := b.survey(ctx, w)
 	if err == nil && len(records)+len(stamps) > 0 {
 		return errors.Errorf("%d Helm releases and %d Deployments are left on the target", len(records), len(stamps))
