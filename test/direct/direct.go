@@ -1,0 +1,53 @@
+// Package direct supports tests that call a package of the provider directly,
+// on a real API server and with no provider running.
+package direct
+
+import (
+	"context"
+	"sync"
+	"testing"
+
+	"k8s.io/client-go/kubernetes"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/test/harness"
+)
+
+var (
+	startShared sync.Once
+	shared      *harness.Cluster
+)
+
+// Shared returns the cluster that a package's tests share. The first call
+// starts it, with its options.
+func Shared(t testing.TB, o local.Options) *harness.Cluster {
+	t.Helper()
+	startShared.Do(func() {
+		c, err := harness.ControlPlane(t).NewCluster(context.Background(), o)
+		harness.Must(t, err)
+		kube, err := client.New(c.Config(), client.Options{})
+		harness.Must(t, err)
+		shared = &harness.Cluster{Cluster: c, Client: kube, Clientset: kubernetes.NewForConfigOrDie(c.Config())}
+	})
+	if shared == nil {
+		t.Fatal("the shared cluster did not start")
+	}
+	return shared
+}
+
+// Connect returns a connection to c and the proxy that it passes through. Both
+// end with the test.
+func Connect(t testing.TB, c *harness.Cluster) (*cluster.Connection, *harness.Proxy) {
+	t.Helper()
+	proxy, err := harness.NewProxy(c.Config())
+	harness.Must(t, err)
+	t.Cleanup(proxy.Close)
+	spec := common.ProviderConfigSpec{Credentials: common.ProviderCredentials{Source: "InjectedIdentity"}}
+	conn, err := cluster.NewPool(proxy.Config(), cluster.Policy{}).Connect(t.Context(), spec, "", "", nil)
+	harness.Must(t, err)
+	t.Cleanup(conn.Release)
+	return conn, proxy
+}
