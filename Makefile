@@ -52,6 +52,10 @@ generate: ## Regenerate the CRDs, the API types' methods and the reference pages
 tidy: ## Tidy every go.mod
 	for m in $(MODULES); do go -C $$m mod tidy || exit; done
 
+# golangci-lint caches findings by content but with absolute paths, and reads
+# waivers from those paths. So no two checkouts may share a cache, nor may one
+# that has moved keep its own.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/.cache/lint$(CURDIR)
 lint: ## Run go vet and golangci-lint on all code
 	@hack/fetch.sh golangci-lint
 	go vet -tags crossplane,bench ./...
