@@ -2,7 +2,10 @@ package deploy_test
 
 import (
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"testing"
+	"time"
 
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -132,4 +135,20 @@ func TestARangeOrATagMovesOnlyWithRefreshInterval(t *testing.T) {
 		r.Annotate("crossplane.io/reconcile-requested-at", "now")
 		r.Wait(at(3, "1.1.0"))
 	}
+}
+
+func TestADownloadSlowerThanRefreshIntervalIsDeployed(t *testing.T) {
+	c, _ := setup(t)
+	slow := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		select {
+		case <-time.After(11 * time.Second):
+			_, _ = w.Write(sample("1.0.0").Archive())
+		case <-r.Context().Done():
+		}
+	}))
+	t.Cleanup(func() {
+		slow.CloseClientConnections()
+		slow.Close()
+	})
+	c.Release(harness.Namespaced, "web", `chart: {url: "`+slow.URL+`/sample.tgz", refreshInterval: 10s}`).Wait(at(1, "1.0.0"))
 }

@@ -107,6 +107,18 @@ func TestTakeOwnershipHoldsUntilTheFirstDeploy(t *testing.T) {
 	r.Wait(harness.NotSynced("later"), revisions(1), has(t, c.Target, c.Ref("v1", "ConfigMap", "later"), "data.message", "theirs"))
 }
 
+func TestTakeOwnershipHoldsAgainAfterAnUninstall(t *testing.T) {
+	c, host := setup(t)
+	r := c.Release(harness.Namespaced, "web", fields(fromURL(host.Add(sample("1.0.0"))), "takeOwnership: true", "uninstall: {keepHistory: true}"))
+	r.Wait(at(1, "1.0.0"), harness.Field("status.atProvider.ownershipTaken", "true"))
+	r.Edit(`installed: false`)
+	r.Wait(harness.Ready, harness.History("uninstalled"), absent(t, c.Target, output(r)))
+
+	c.Target.Apply(t, c.Expand(`{apiVersion: v1, kind: ConfigMap, metadata: {name: "web-${NS}", namespace: "${NS}"}, data: {message: theirs}}`))
+	r.Edit(`installed: true`)
+	r.Wait(harness.Ready, harness.Revision(2), shows(c, "message", "hello"))
+}
+
 func TestMaxHistory(t *testing.T) {
 	c, host := setup(t)
 	url := host.Add(sample("1.0.0"))

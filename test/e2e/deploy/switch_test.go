@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
@@ -157,4 +158,48 @@ func (s snapshot) rollBackUpgradeAndDelete() {
 	each(func(r *harness.Release, service, deployment harness.Ref) {
 		r.Wait(harness.Gone, harness.History(), absent(s.T, s.Target, service), absent(s.T, s.Target, deployment))
 	})
+}
+
+// Upstream stored specs that it could not deploy, and that our CRDs refuse.
+func TestAStoredSpecThatIsNowRefusedCanBeMendedOrDeleted(t *testing.T) {
+	t.Parallel()
+	crds, cluster := upstreamCRDs(t), harness.NewCluster(t, local.Options{})
+	s := snapshot{Case: &harness.Case{T: t, Namespace: "default", Control: cluster, Target: cluster}, host: charthost.New(t, charthost.Options{})}
+	for name, crd := range crds {
+		s.install(crd.definition(name))
+	}
+	s.ProviderConfigs(s.Namespace, cluster.Kubeconfig())
+	s.host.Add(sample("1.0.0"))
+	nameless, sourceless := `chart: {repository: "`+s.host.URL+`"}`, fields(fromRepository(s.host, "sample", ""), `valuesFrom: [{}]`)
+	var mended, deleted []*harness.Release
+	for i, spec := range []string{nameless, sourceless} {
+		mended = append(mended, s.Release(harness.Scopes[i], fmt.Sprint("mended", i), spec))
+		deleted = append(deleted, s.Release(harness.Scopes[1-i], fmt.Sprint("deleted", i), spec))
+	}
+	for _, crd := range ourCRDs(t) {
+		s.install(crd)
+	}
+	for _, scope := range harness.Scopes {
+		attempt := 0
+		harness.Eventually(t, func() error {
+			attempt++
+			if _, err := s.TryRelease(scope, fmt.Sprint("new", attempt), nameless); !kerrors.IsInvalid(err) {
+				return errors.Errorf("our CRD is not yet in force: %v", err)
+			}
+			return nil
+		})
+	}
+	s.StartProvider()
+
+	for _, r := range slices.Concat(mended, deleted) {
+		r.Wait(harness.NotReady("InvalidInput"))
+	}
+	for _, r := range mended {
+		r.Edit(`{chart: {name: sample}, valuesFrom: null}`)
+		r.Wait(at(1, "1.0.0"))
+	}
+	for _, r := range deleted {
+		r.Delete()
+		r.Wait(harness.Gone)
+	}
 }

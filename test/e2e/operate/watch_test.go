@@ -3,6 +3,7 @@ package operate_test
 import (
 	"net/http"
 	"testing"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/client-go/tools/clientcmd"
@@ -67,4 +68,29 @@ func TestCredentialThatMayNotWatchFallsBackToPolls(t *testing.T) {
 	}
 	target.Reset()
 	waitRequests(t, target, 2, harness.Matching(http.MethodGet, "/namespaces/"+c.Namespace+"/secrets"))
+}
+
+// Nothing downloads these charts, so their refresh is for ever overdue.
+func TestAReleaseThatCannotBeRefreshedComesToRest(t *testing.T) {
+	t.Parallel()
+	c := ownProvider(t)
+	p := c.StartProvider("--poll=10m")
+	const overdue = `spec: {forProvider: {chart: {refreshInterval: 10s}}}`
+	c.Release(harness.Namespaced, "off", sample(t)+"installed: false", overdue).Wait(harness.Ready)
+	c.Release(harness.ClusterScoped, "barred", sample(t), overdue, `spec: {managementPolicies: [Observe, Update]}`).Wait(harness.NotReady("Create"))
+
+	passes := func() (n float64) {
+		for _, s := range matching(scrape(t, p), "controller_runtime_reconcile_total") {
+			n += float64(s.Value)
+		}
+		return n
+	}
+	harness.Eventually(t, func() error {
+		before := passes()
+		time.Sleep(harness.Poll)
+		if made := passes() - before; made > 0 || before == 0 {
+			return errors.Errorf("%v passes were made, after %v, with nothing to do", made, before)
+		}
+		return nil
+	})
 }

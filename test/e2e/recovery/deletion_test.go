@@ -170,7 +170,10 @@ func TestWaitHoldsTheReleaseUntilItsObjectsAreGone(t *testing.T) {
 	hasty.Wait(harness.Gone, harness.History(), objects(c, "main"))
 	waiting := harness.All(harness.NotReady("Deleting", patient.HelmName+"-main"), harness.History("uninstalling"))
 	patient.Wait(waiting)
-	patient.Stays(settle, waiting)
+	// It is slow but has not failed, so there is nothing to give up on.
+	patient.Edit(`uninstall: {abandonAfter: 1s}`)
+	patient.Wait(waiting)
+	patient.Stays(2*settle, waiting)
 	c.Target.Patch(t, configMap(c, patient, "main"), `metadata: {finalizers: null}`)
 	patient.Wait(harness.Gone, nothing(c))
 }

@@ -49,6 +49,23 @@ func TestEchoedSecretIsRedacted(t *testing.T) {
 	}
 }
 
+func TestAnUninstallIsRedactedOnceItsSecretIsGone(t *testing.T) {
+	t.Parallel()
+	const hook = `{apiVersion: v1, kind: ConfigMap, metadata: {name: hook, annotations: {helm.sh/hook: pre-delete}, labels: {a: {{ quote .Values.password }} } } }`
+	c := harness.New(t)
+	c.Secret("password", map[string]string{"value": "Sturgeon is no label"})
+	r := c.Release(harness.Namespaced, "web", served(t, sampleWith(hook))+setPassword)
+	r.Wait(harness.Ready)
+	c.Control.Delete(t, c.Ref("v1", "Secret", "password"))
+	r.Wait(harness.NotSynced("does not exist"))
+
+	r.Delete()
+	r.Wait(harness.NotSynced("pre-delete", redacted))
+	r.Stays(0, hides(c, "Sturgeon"))
+	r.Edit(`skipHooks: true`)
+	r.Wait(harness.Gone)
+}
+
 // The API server quotes the unknown field in a warning, which client-go would log.
 const usesPassword = `
 apiVersion: v1

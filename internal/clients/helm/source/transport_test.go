@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"net/url"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -105,6 +106,41 @@ func TestProxy(t *testing.T) {
 	f := NewFetcher(Options{})
 	f.proxy = http.ProxyURL(&url.URL{Scheme: schemeHTTP, Host: proxy.Listener.Addr().String()})
 	mustFetch(t, f, Spec{URL: "http://charts.invalid/demo.tgz"}, Access{}, anyAge)
+}
+
+func TestHTTPSIsTunnelledThroughAProxyWithItsLogin(t *testing.T) {
+	host := charthost.New(t, charthost.Options{TLS: true})
+	archive := host.Add(demo)
+	oci, _ := host.Push(demo)
+	var tunnels atomic.Int64
+	proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.Method != http.MethodConnect || "https://"+r.Host != host.URL || r.Header.Get("Proxy-Authorization") != "Basic dXNlcjpwYXNz" {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		far, err := new(net.Dialer).DialContext(r.Context(), "tcp", r.Host)
+		if err != nil {
+			w.WriteHeader(http.StatusBadGateway)
+			return
+		}
+		tunnels.Add(1)
+		near, _, _ := w.(http.Hijacker).Hijack()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		relay := func(to, from net.Conn) {
+			_, _ = io.Copy(to, from)
+			_ = to.Close()
+		}
+		go relay(near, far)
+		relay(far, near)
+	})
+	for _, spec := range []Spec{{URL: archive}, {Repository: host.URL, Name: demo.Name}, {URL: oci}} {
+		f := NewFetcher(Options{})
+		f.proxy = http.ProxyURL(&url.URL{Scheme: schemeHTTP, User: url.UserPassword("user", "pass"), Host: proxy.Listener.Addr().String()})
+		mustFetch(t, f, spec, Access{CABundle: host.CABundle()}, anyAge)
+		if tunnels.Swap(0) == 0 {
+			t.Errorf("%+v went past the proxy", spec)
+		}
+	}
 }
 
 func TestArchiveLabelledAsGzipEncoded(t *testing.T) {

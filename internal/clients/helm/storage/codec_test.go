@@ -5,6 +5,7 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -131,6 +132,29 @@ func TestARevisionThatCanBeBegunCanBeEnded(t *testing.T) {
 		if _, err := size(tc.n, tc.status); (err == nil) != tc.fits {
 			t.Errorf("%s: got %v, want it to fit: %t", reason, err, tc.fits)
 		}
+	}
+}
+
+func TestARecordThatHelmFilledStillFitsWhenRestated(t *testing.T) {
+	t.Parallel()
+	// Text like this packs much better with Helm's compressor than with the quick one.
+	random := rand.New(rand.NewPCG(1, 2))
+	var text []byte
+	for len(text) < 8<<20 {
+		text = fmt.Appendf(text, "key-%d: value-%d,", random.IntN(50), random.IntN(50))
+	}
+	byHelm := func(n int) []byte {
+		w, _ := gzip.NewWriterLevel(nil, gzip.BestCompression)
+		data, err := packWith(w, json.RawMessage(`{"info":{"status":"deployed"},"manifest":"`+string(text[:n])+`"}`))
+		harness.Must(t, err)
+		return data
+	}
+	const probe = 1 << 20
+	before := byHelm(probe * (corev1.MaxSecretSize - headroom) / len(byHelm(probe)))
+	after, err := restate(before, revision.Superseded, "")
+	harness.Must(t, err)
+	if len(after) > corev1.MaxSecretSize {
+		t.Errorf("a record of %d bytes grew to %d, which no Secret holds", len(before), len(after))
 	}
 }
 
