@@ -52,7 +52,7 @@ func (s state) next() Decision {
 		return s.attempt(Install, "not installed")
 	case s.Record.Corrupt != "":
 		return stall(common.ReasonCorruptRecord, "%s", s.Record.Corrupt)
-	case !s.mayChange():
+	case !s.MayChange(s.History):
 		return s.watch()
 	case s.last.State.Locked():
 		return s.unlock()
@@ -61,12 +61,6 @@ func (s state) next() Decision {
 	default:
 		return s.remediate()
 	}
-}
-
-// mayChange reports whether the policies allow work on a release that exists.
-// Finishing a first install is part of creating it.
-func (s state) mayChange() bool {
-	return s.May.Update || s.May.Create && s.History.FirstInstall(s.Owner)
 }
 
 // watch reports on a release that must not be changed.

@@ -44,6 +44,12 @@ type Desired struct {
 // TestsGate reports whether a failed test counts as a failed revision.
 func (d Desired) TestsGate() bool { return d.Test.Enabled && !d.Test.IgnoreFailures }
 
+// MayChange reports whether the policies allow work on a release with this
+// history. Finishing a first install is part of creating it.
+func (d Desired) MayChange(h revision.History) bool {
+	return d.May.Update || d.May.Create && (h.Absent() || h.FirstInstall(d.Owner))
+}
+
 // A Goal is the state to reach.
 type Goal int
 

@@ -18,16 +18,8 @@ import (
 	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-)
-
-// What an apply does.
-const (
-	OperationInstall   = "Install"
-	OperationUpgrade   = "Upgrade"
-	OperationNone      = "None"
-	OperationUninstall = "Uninstall"
-	OperationAbsent    = "Absent"
 )
 
 // The points of an apply at which hooks run.
@@ -58,8 +50,8 @@ type Hook struct {
 	Name   string
 	Events []string
 	// Operations limits the applies that run the hook. Empty means all but
-	// OperationAbsent.
-	Operations         []string
+	// Absent.
+	Operations         []common.Operation
 	Image              string
 	Command, Args      []string
 	Env                []corev1.EnvVar
@@ -75,7 +67,7 @@ type Hook struct {
 // An Apply is one attempt at bringing a release to its spec.
 type Apply struct {
 	Hooks     []Hook
-	Operation string
+	Operation common.Operation
 	// ID is a short, label-safe hash that names the apply.
 	ID string
 	// Attempt tells retries apart: a new one starts new Jobs.
@@ -127,10 +119,10 @@ func (a Apply) Runs() bool {
 // events returns the events that are left before and after Helm.
 func (a Apply) events() (before, after []string) {
 	switch a.Operation {
-	case OperationInstall, OperationUpgrade:
+	case common.OperationInstall, common.OperationUpgrade:
 		before = []string{EventPrepare, EventPreApply, EventPreSync}
 		after = []string{EventPostSync, EventCleanup}
-	case OperationUninstall:
+	case common.OperationUninstall:
 		before = []string{EventPrepare, EventPreApply, EventPreSync, EventPreUninstall}
 		after = []string{EventPostUninstall, EventPostSync, EventCleanup}
 	default:
@@ -149,7 +141,7 @@ func (a Apply) events() (before, after []string) {
 func (a Apply) hooksAt(event string) []Hook {
 	var due []Hook
 	for _, h := range a.Hooks {
-		byDefault := len(h.Operations) == 0 && a.Operation != OperationAbsent
+		byDefault := len(h.Operations) == 0 && a.Operation != common.OperationAbsent
 		if slices.Contains(h.Events, event) && (byDefault || slices.Contains(h.Operations, a.Operation)) {
 			due = append(due, h)
 		}

@@ -13,6 +13,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -24,7 +25,7 @@ func hook(image string, events ...string) Hook {
 }
 
 func (f *fixture) apply(hooks ...Hook) Apply {
-	return Apply{Hooks: hooks, Operation: OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.ns, Release: "web"}
+	return Apply{Hooks: hooks, Operation: common.OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.ns, Release: "web"}
 }
 
 func (f *fixture) run(a Apply) Outcome { return Run(f.t.Context(), f.conn, a, nil) }
@@ -67,33 +68,34 @@ func mentions(t *testing.T, err error, parts ...string) {
 func TestSequence(t *testing.T) {
 	t.Parallel()
 	cases := map[string]struct {
-		reason, operation, failAt string
-		operations                []string
-		afterHelm, helmFails      bool
+		reason, failAt       string
+		operation            common.Operation
+		operations           []common.Operation
+		afterHelm, helmFails bool
 		// want lists the events that "ok" ran at, each with its HELM_RESULT.
 		want string
 	}{
-		"Install":   {reason: "All five events run.", operation: OperationInstall, want: "Prepare PreApply PreSync Helm PostSync=Succeeded Cleanup=Succeeded"},
-		"None":      {reason: "PreApply runs with no difference.", operation: OperationNone, want: "Prepare PreApply Cleanup"},
-		"Uninstall": {reason: "It has two more events.", operation: OperationUninstall, want: "Prepare PreApply PreSync PreUninstall Helm PostUninstall=Succeeded PostSync=Succeeded Cleanup=Succeeded"},
-		"Absent":    {reason: "Hooks must ask for it.", operation: OperationAbsent},
+		"Install":   {reason: "All five events run.", operation: common.OperationInstall, want: "Prepare PreApply PreSync Helm PostSync=Succeeded Cleanup=Succeeded"},
+		"None":      {reason: "PreApply runs with no difference.", operation: common.OperationNone, want: "Prepare PreApply Cleanup"},
+		"Uninstall": {reason: "It has two more events.", operation: common.OperationUninstall, want: "Prepare PreApply PreSync PreUninstall Helm PostUninstall=Succeeded PostSync=Succeeded Cleanup=Succeeded"},
+		"Absent":    {reason: "Hooks must ask for it.", operation: common.OperationAbsent},
 		"AbsentAsked": {
-			reason: "This one does.", operation: OperationAbsent, operations: []string{OperationAbsent}, want: "Prepare PreApply Cleanup",
+			reason: "This one does.", operation: common.OperationAbsent, operations: []common.Operation{common.OperationAbsent}, want: "Prepare PreApply Cleanup",
 		},
-		"OtherOperation":    {reason: "The hook is for installs only.", operation: OperationUpgrade, operations: []string{OperationInstall}, want: "Helm"},
-		"PrepareFails":      {reason: "Only Cleanup is left.", operation: OperationUpgrade, failAt: EventPrepare, want: "Cleanup"},
-		"PreApplyFails":     {reason: "PreSync was not reached.", operation: OperationUpgrade, failAt: EventPreApply, want: "Prepare Cleanup"},
-		"PreSyncFails":      {reason: "PostSync undoes what it began.", operation: OperationUpgrade, failAt: EventPreSync, want: "Prepare PreApply PostSync Cleanup"},
-		"PreUninstallFails": {reason: "Nothing was uninstalled.", operation: OperationUninstall, failAt: EventPreUninstall, want: "Prepare PreApply PreSync PostSync Cleanup"},
+		"OtherOperation":    {reason: "The hook is for installs only.", operation: common.OperationUpgrade, operations: []common.Operation{common.OperationInstall}, want: "Helm"},
+		"PrepareFails":      {reason: "Only Cleanup is left.", operation: common.OperationUpgrade, failAt: EventPrepare, want: "Cleanup"},
+		"PreApplyFails":     {reason: "PreSync was not reached.", operation: common.OperationUpgrade, failAt: EventPreApply, want: "Prepare Cleanup"},
+		"PreSyncFails":      {reason: "PostSync undoes what it began.", operation: common.OperationUpgrade, failAt: EventPreSync, want: "Prepare PreApply PostSync Cleanup"},
+		"PreUninstallFails": {reason: "Nothing was uninstalled.", operation: common.OperationUninstall, failAt: EventPreUninstall, want: "Prepare PreApply PreSync PostSync Cleanup"},
 		"PostUninstallFails": {
-			reason: "PostSync and Cleanup still run.", operation: OperationUninstall, afterHelm: true, failAt: EventPostUninstall, want: "PostSync=Succeeded Cleanup=Succeeded",
+			reason: "PostSync and Cleanup still run.", operation: common.OperationUninstall, afterHelm: true, failAt: EventPostUninstall, want: "PostSync=Succeeded Cleanup=Succeeded",
 		},
-		"PostSyncFails": {reason: "Its other hooks get their turn.", operation: OperationUpgrade, afterHelm: true, failAt: EventPostSync, want: "PostSync=Succeeded Cleanup=Succeeded"},
-		"CleanupFails":  {reason: "Its other hooks get their turn.", operation: OperationNone, failAt: EventCleanup, want: "Prepare PreApply Cleanup"},
+		"PostSyncFails": {reason: "Its other hooks get their turn.", operation: common.OperationUpgrade, afterHelm: true, failAt: EventPostSync, want: "PostSync=Succeeded Cleanup=Succeeded"},
+		"CleanupFails":  {reason: "Its other hooks get their turn.", operation: common.OperationNone, failAt: EventCleanup, want: "Prepare PreApply Cleanup"},
 		"HelmFails": {
-			reason: "Later hooks are told.", operation: OperationUninstall, helmFails: true, want: "Prepare PreApply PreSync PreUninstall Helm PostSync=Failed Cleanup=Failed",
+			reason: "Later hooks are told.", operation: common.OperationUninstall, helmFails: true, want: "Prepare PreApply PreSync PreUninstall Helm PostSync=Failed Cleanup=Failed",
 		},
-		"HelmFailedEarlier": {reason: "So they are after a restart.", operation: OperationUninstall, afterHelm: true, helmFails: true, want: "PostSync=Failed Cleanup=Failed"},
+		"HelmFailedEarlier": {reason: "So they are after a restart.", operation: common.OperationUninstall, afterHelm: true, helmFails: true, want: "PostSync=Failed Cleanup=Failed"},
 	}
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
@@ -118,7 +120,7 @@ func TestSequence(t *testing.T) {
 				}
 				return nil
 			}
-			if tc.operation == OperationNone || tc.operation == OperationAbsent || tc.afterHelm {
+			if tc.operation == common.OperationNone || tc.operation == common.OperationAbsent || tc.afterHelm {
 				helm = nil
 			}
 

@@ -99,7 +99,7 @@ func (a Apply) job(h Hook, event, helmResult string) (*batchv1.Job, error) {
 func (a Apply) variables(event, helmResult string) []corev1.EnvVar {
 	env := []corev1.EnvVar{
 		{Name: "HELM_HOOK_EVENT", Value: event},
-		{Name: "HELM_OPERATION", Value: a.Operation},
+		{Name: "HELM_OPERATION", Value: string(a.Operation)},
 		{Name: "HELM_RELEASE_ID", Value: a.ProviderConfig + "/" + a.Namespace + "/" + a.Release},
 		{Name: "HELM_RELEASE_NAME", Value: a.Release},
 		{Name: "HELM_NAMESPACE", Value: a.Namespace},

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -31,7 +32,7 @@ func TestJob(t *testing.T) {
 	f.Kubelet(t, f.ns, harness.ByImage)
 	long := strings.Repeat("Migrate.the_", 8)
 	a := f.apply(hook("ok", EventPostUninstall), hook("ok", EventPostUninstall))
-	a.Operation, a.AfterHelm, a.Release, a.ChartName, a.ChartVersion = OperationUninstall, true, strings.Repeat("r", 53), "$(TOKEN)", "1.0.0"
+	a.Operation, a.AfterHelm, a.Release, a.ChartName, a.ChartVersion = common.OperationUninstall, true, strings.Repeat("r", 53), "$(TOKEN)", "1.0.0"
 	a.Hooks[0].Name, a.Hooks[1].Name = long+"1", long+"2"
 	a.Hooks[0].Command, a.Hooks[0].Args, a.Hooks[0].Env = []string{"sh"}, []string{"$(HELM_NAMESPACE)"}, []corev1.EnvVar{{Name: "TOKEN", Value: "$(HELM_RESULT)"}}
 

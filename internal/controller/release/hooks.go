@@ -72,7 +72,7 @@ func (p *pass) withHooks(t *task, helm work) work {
 
 func (p *pass) hooksApply(t *task) hooks.Apply {
 	a := hooks.Apply{
-		Operation: string(t.Apply.Operation), Attempt: t.Apply.Attempt, AfterHelm: t.Apply.AfterHelm,
+		Operation: t.Apply.Operation, Attempt: t.Apply.Attempt, AfterHelm: t.Apply.AfterHelm,
 		ID:         revision.Hash(t.Apply.Inputs, string(t.Apply.StartedAt))[:applyIDLength],
 		HelmFailed: t.Apply.AfterHelm && p.site.history.Last().State == revision.Failed,
 		Owner:      p.desired.Owner, ProviderConfig: p.site.ProviderConfig, Namespace: p.site.Namespace, Release: p.site.Name,
@@ -81,7 +81,7 @@ func (p *pass) hooksApply(t *task) hooks.Apply {
 	}
 	for _, h := range p.rel.params.Hooks {
 		hook := hooks.Hook{
-			Name: h.Name, Events: strs(h.Events), Operations: strs(h.Operations),
+			Name: h.Name, Events: strs(h.Events), Operations: h.Operations,
 			Image: h.Image, Command: h.Command, Args: h.Args, Env: h.Env, ServiceAccountName: h.ServiceAccountName,
 			Timeout: h.Timeout.Or(0), ShowLogs: h.ShowLogs,
 		}

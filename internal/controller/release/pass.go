@@ -174,7 +174,7 @@ func (p *pass) decideAt(ctx context.Context, moving bool) (decide.Decision, erro
 		o.Record = decide.Record{Description: p.status.AtProvider.ReleaseDescription, Started: p.summary.Started, Corrupt: p.summary.Corrupt}
 	}
 
-	deploys := d.Goal == decide.Present && (d.May.Update || d.May.Create && (h.Absent() || h.FirstInstall(d.Owner)))
+	deploys := d.Goal == decide.Present && d.MayChange(h)
 	if (deploys || moving) && o.Rival == "" {
 		if p.inputs.err != nil {
 			return decide.Decision{}, blocked{p.inputs.err, common.ReasonInvalidInput}
@@ -193,7 +193,7 @@ func (p *pass) decideAt(ctx context.Context, moving bool) (decide.Decision, erro
 	o.Attempts, o.Apply, o.Plan = p.attempts(), at.Apply, at.Plan
 
 	x := decide.Decide(d, o)
-	if d.Goal == decide.Present && o.Rival == "" && p.serving(x) {
+	if d.Goal == decide.Present && p.serving(x) {
 		if o.Repair = p.checkDrift(ctx); o.Repair {
 			x = decide.Decide(d, o)
 		}
