@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/pkg/errors"
@@ -51,20 +52,22 @@ type roundTripper func(*http.Request) (*http.Response, error)
 func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
 
 func TestHeaderTimeoutSparesTheBody(t *testing.T) {
-	const limit = 250 * time.Millisecond
-	rt := &headerTimeout{limit: limit, next: roundTripper(func(r *http.Request) (*http.Response, error) {
-		body, w := io.Pipe()
-		time.AfterFunc(2*limit, func() { _ = w.CloseWithError(r.Context().Err()) })
-		return &http.Response{Body: body}, nil
-	})}
-	resp, err := rt.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = resp.Body.Close() }()
-	if _, err := io.ReadAll(resp.Body); err != nil {
-		t.Errorf("a watch was cut off: %v", err)
-	}
+	synctest.Test(t, func(t *testing.T) {
+		const limit = time.Minute
+		rt := &headerTimeout{limit: limit, next: roundTripper(func(r *http.Request) (*http.Response, error) {
+			body, w := io.Pipe()
+			time.AfterFunc(2*limit, func() { _ = w.CloseWithError(r.Context().Err()) })
+			return &http.Response{Body: body}, nil
+		})}
+		resp, err := rt.RoundTrip(must(http.NewRequestWithContext(t.Context(), http.MethodGet, "/", nil)))
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer func() { _ = resp.Body.Close() }()
+		if _, err := io.ReadAll(resp.Body); err != nil {
+			t.Errorf("a watch was cut off: %v", err)
+		}
+	})
 }
 
 func TestSilentClusterOpensTheBreaker(t *testing.T) {
