@@ -185,7 +185,9 @@ func (c *catalog) add(gv schema.GroupVersion, resources []metav1.APIResource) {
 			m.Scope = meta.RESTScopeNamespace
 		}
 		kind := m.GroupVersionKind.GroupKind()
-		c.kinds[kind] = append(c.kinds[kind], m)
+		// Of a version's resources with one kind the last counts, as it does to Helm.
+		same := func(o meta.RESTMapping) bool { return o.GroupVersionKind == m.GroupVersionKind }
+		c.kinds[kind] = append(slices.DeleteFunc(c.kinds[kind], same), m)
 	}
 }
 

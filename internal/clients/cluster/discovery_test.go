@@ -99,6 +99,28 @@ spec:
 	})
 }
 
+// OpenShift lists the create-only processedtemplates before templates.
+func TestLastResourceOfAKindWins(t *testing.T) {
+	answers := map[string]string{
+		"/version": `{}`,
+		"/api":     `{"versions":["v1"]}`,
+		"/api/v1":  `{"resources":[{"name":"pods","kind":"Pod"}]}`,
+		"/apis":    `{"groups":[{"name":"t","preferredVersion":{"groupVersion":"t/v2","version":"v2"},"versions":[{"groupVersion":"t/v1","version":"v1"},{"groupVersion":"t/v2","version":"v2"}]}]}`,
+	}
+	resources := `{"resources":[{"name":"processedtemplates","kind":"Template"},{"name":"templates","kind":"Template"},{"name":"templates/status","kind":"Template"}]}`
+	answers["/apis/t/v1"], answers["/apis/t/v2"] = resources, resources
+	c := connect(t, newPool(t, Policy{}), kubeconfig(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprint(w, answers[r.URL.Path])
+	}), ""))
+	for version, want := range map[string]string{"": "v2 templates", "v1": "v1 templates"} {
+		m := must(c.RESTMapping(t.Context(), schema.GroupVersionKind{Group: "t", Version: version, Kind: "Template"}))
+		if got := m.Resource.Version + " " + m.Resource.Resource; got != want {
+			t.Errorf("version %q maps to %q, want %q", version, got, want)
+		}
+	}
+}
+
 func TestDeadAPIService(t *testing.T) {
 	c, _ := counted(t)
 	create(t, c, `apiVersion: apiregistration.k8s.io/v1
