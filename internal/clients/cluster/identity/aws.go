@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"path"
+	"regexp"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
@@ -18,22 +19,38 @@ import (
 // eksTokenLifetime is how long EKS accepts a token, whatever it claims.
 const eksTokenLifetime = 15 * time.Minute
 
+// eksName matches the names that EKS allows a cluster.
+var eksName = regexp.MustCompile(`^[0-9A-Za-z][0-9A-Za-z_-]*$`)
+
 // newAWS logs in to EKS with the SDK's default credentials, which cover IAM
 // roles for service accounts and Pod Identity.
 func newAWS(c Config) (Login, error) {
 	if c.Credentials != nil {
 		return Login{}, errors.New("only source InjectedIdentity is supported for this type")
 	}
-	name, region := c.Cluster, ""
-	if parsed, err := arn.Parse(name); err == nil {
-		name, region = path.Base(parsed.Resource), parsed.Region
-	}
+	name, region := eksCluster(c)
 	if name == "" {
 		return Login{}, errors.New("it needs a kubeconfig whose cluster has the name or ARN of the EKS cluster")
 	}
 	return Login{fetch: func(ctx context.Context) (token, error) {
 		return eksToken(ctx, name, cmp.Or(region, "us-east-1"))
 	}}, nil
+}
+
+// eksCluster returns the cluster's name, and its region if the kubeconfig has it.
+// The plugin's arguments count only where the kubeconfig's own name cannot be
+// meant, as with eksctl's prod.eu-west-1.eksctl.io: upstream never reads them,
+// so they may be stale in a kubeconfig that works.
+func eksCluster(c Config) (name, region string) {
+	if parsed, err := arn.Parse(c.Cluster); err == nil {
+		return path.Base(parsed.Resource), parsed.Region
+	}
+	args := c.Exec.Args
+	name = cmp.Or(flagValue(args, "--cluster-name"), flagValue(args, "--cluster-id"), flagValue(args, "-i"), c.Cluster)
+	if name == c.Cluster || eksName.MatchString(c.Cluster) {
+		return c.Cluster, ""
+	}
+	return name, flagValue(args, "--region")
 }
 
 // eksToken signs a GetCallerIdentity request, which EKS sends to learn who we are.

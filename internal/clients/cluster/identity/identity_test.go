@@ -331,6 +331,25 @@ func TestAWS(t *testing.T) {
 			t.Errorf("signed request (-want +got):\n%s", diff)
 		}
 	}
+
+	const eksctl = "prod.eu-west-1.eksctl.io"
+	for reason, tc := range map[string]struct{ cluster, args, ownRegion, region string }{
+		"eksctl with the AWS CLI":       {eksctl, "eks get-token --cluster-name prod --region eu-west-1", "", "eu-west-1"},
+		"eksctl with the authenticator": {eksctl, "token -i prod", "", "us-east-1"},
+		"the authenticator's long flag": {eksctl, "token --cluster-id=prod", "", "us-east-1"},
+		"the provider's region wins":    {eksctl, "eks get-token --cluster-name prod --region eu-west-1", "us-west-2", "us-west-2"},
+		"an ARN beats stale arguments":  {"arn:aws:eks:eu-west-1:111122223333:cluster/prod", "--cluster-name old --region eu-west-2", "", "eu-west-1"},
+		"a name beats stale arguments":  {"prod", "--cluster-name old --region eu-west-2", "", "us-east-1"},
+	} {
+		t.Setenv("AWS_REGION", tc.ownRegion)
+		login := must(New(Config{Type: common.IdentityAWS, Cluster: tc.cluster, Exec: &clientcmdapi.ExecConfig{Args: strings.Fields(tc.args)}}))
+		encoded := strings.TrimPrefix(must(newSession(t, login).get(t.Context(), "/")), "k8s-aws-v1.")
+		signed := must(url.Parse(string(must(base64.RawURLEncoding.DecodeString(encoded)))))
+		got := []string{strings.Split(signed.Query().Get("X-Amz-Credential"), "/")[2], signed.Query().Get("X-Amz-Signature")}
+		if diff := cmp.Diff([]string{tc.region, awsSignature(signed, "prod")}, got); diff != "" {
+			t.Errorf("%s: region and signature (-want +got):\n%s", reason, diff)
+		}
+	}
 }
 
 // awsSignature is the signature that STS expects when EKS forwards a token.
