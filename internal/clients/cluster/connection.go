@@ -25,10 +25,12 @@ var errClosed = errors.New("the connection to the cluster is closed")
 // concurrent use.
 type Connection struct {
 	pool *Pool
-	key  key
-	// holders and released are guarded by pool.mu.
+	// key, holders and released are guarded by pool.mu.
+	key      key
 	holders  int
 	released time.Time
+	// token is nil unless the connection can take on a rotated one.
+	token *secretToken
 
 	ctx       context.Context
 	cancel    context.CancelCauseFunc

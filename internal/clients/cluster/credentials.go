@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -31,11 +32,16 @@ type credentials struct {
 	// confined credentials may reach nothing inside the provider's Pod.
 	confined bool
 	// kubeconfig is nil for the provider's own connection.
-	kubeconfig   []byte
+	kubeconfig []byte
+	// secret is where the kubeconfig was read, and zero for any other source.
+	secret       secretKey
 	identityType common.IdentityType
 	// identity is nil for the provider's own cloud identity.
 	identity []byte
 }
+
+// A secretKey names one key of one Secret.
+type secretKey struct{ namespace, name, key string }
 
 // A key identifies everything that a connection is built from.
 type key [sha256.Size]byte
@@ -54,6 +60,9 @@ func (p Policy) resolve(ctx context.Context, spec common.ProviderConfigSpec, nam
 		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's credentials")
 	}
 	c := credentials{confined: p.confines(namespace), kubeconfig: kubeconfig}
+	if ref := spec.Credentials.SecretRef; spec.Credentials.Source == xpv2.CredentialsSourceSecret {
+		c.secret = secretKey{namespace: cmp.Or(namespace, ref.Namespace), name: ref.Name, key: ref.Key}
+	}
 	id := spec.Identity
 	if id == nil {
 		return c, nil

@@ -206,6 +206,8 @@ var badKubeconfigs = map[string]string{
 	"no server":         kubeconfig("", ""),
 	"login in server":   kubeconfig(`server: "https://me:`+password+`@127.0.0.1:1"`, ""),
 	"bad proxy":         kubeconfig(nowhere+`, proxy-url: "://`+password+`"`, ""),
+	"OIDC, no issuer":   kubeconfig(nowhere, oidcUser("", "id-token: "+password)),
+	"OIDC, bad CA":      kubeconfig(nowhere, oidcUser("https://127.0.0.1:1", "idp-certificate-authority-data: "+password)),
 	"expanding aliases": "a: &a " + strings.Repeat("x", 1<<19) + "\nb: [" + strings.Repeat("*a,", 1<<16) + "]",
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // for the provider's own kubeconfig only: see replaceOIDC
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -49,7 +50,30 @@ func (p *Pool) baseConfig(c credentials) (cfg *rest.Config, clusterName string, 
 	if err == nil && c.confined {
 		err = checkConfined(cfg, c.identityType != "")
 	}
+	if err == nil && c.identityType == "" {
+		err = p.replaceOIDC(cfg)
+	}
 	return cfg, clusterName, errors.Wrap(err, "cannot use the ProviderConfig's kubeconfig")
+}
+
+// replaceOIDC keeps a kubeconfig away from client-go's oidc plugin, which would
+// mix up its users. As in the plugin, a token or password comes first.
+func (p *Pool) replaceOIDC(cfg *rest.Config) error {
+	provider := cfg.AuthProvider
+	// client-go refuses an auth-provider beside exec.
+	if provider == nil || provider.Name != "oidc" || cfg.ExecProvider != nil {
+		return nil
+	}
+	cfg.AuthProvider = nil
+	if cfg.BearerToken+cfg.BearerTokenFile+cfg.Username != "" {
+		return nil
+	}
+	login, err := p.oidc.Login(provider.Config, p.logins)
+	if err != nil {
+		return errors.Wrap(err, "cannot use auth-provider oidc")
+	}
+	cfg.Wrap(login.Wrap)
+	return nil
 }
 
 // parseKubeconfig reads the current context. Unlike clientcmd's loader, it

@@ -1,7 +1,7 @@
 // Package cluster turns a ProviderConfig into a pooled connection to its
 // target cluster. Releases with the same credentials share one transport, one
 // discovery cache and one circuit breaker; different credentials, or the same
-// ones impersonating different users, share nothing.
+// ones impersonating different users, share none of these.
 package cluster
 
 import (
@@ -14,6 +14,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/cluster/identity"
 )
 
 // timing holds the durations that tests shorten.
@@ -37,6 +38,7 @@ type Pool struct {
 	timing timing
 	// logins carries requests to the clouds' token endpoints.
 	logins *http.Client
+	oidc   *identity.OIDC
 
 	mu          sync.Mutex
 	connections map[key]*Connection
@@ -55,6 +57,7 @@ func NewPool(own *rest.Config, p Policy) *Pool {
 			// A redirect would take along the credentials in the request's body.
 			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 		},
+		oidc:        identity.NewOIDC(),
 		connections: map[key]*Connection{},
 	}
 }
@@ -99,7 +102,8 @@ func (p *Pool) remove(c *Connection) {
 
 // Connect returns the connection for a ProviderConfig, held until Release. It
 // reads the credentials on every call, so rotated ones give a new connection,
-// and sends nothing to the target.
+// and sends nothing to the target. If only the token in a Secret's kubeconfig
+// has changed, those who hold the old connection get the new token too.
 //
 // The namespace is that of a namespaced ProviderConfig, and otherwise empty.
 // If impersonate names a user, every request is made as that user.
@@ -109,7 +113,7 @@ func (p *Pool) Connect(ctx context.Context, spec common.ProviderConfigSpec, name
 		return nil, err
 	}
 	k := creds.key(impersonate)
-	if c := p.hold(k, nil); c != nil {
+	if c := p.hold(k, creds.secret, nil); c != nil {
 		return c, nil
 	}
 
@@ -124,11 +128,13 @@ func (p *Pool) Connect(ctx context.Context, spec common.ProviderConfigSpec, name
 		}
 		cfg.Impersonate = rest.ImpersonationConfig{UserName: impersonate}
 	}
+	token := takeToken(cfg, creds)
 	fresh, err := p.newConnection(k, cfg, creds.confined)
 	if err != nil {
 		return nil, err
 	}
-	c := p.hold(k, fresh)
+	fresh.token = token
+	c := p.hold(k, creds.secret, fresh)
 	if c != fresh {
 		fresh.close()
 	}
@@ -137,7 +143,7 @@ func (p *Pool) Connect(ctx context.Context, spec common.ProviderConfigSpec, name
 
 // hold returns the pooled connection with one more holder. If there is none
 // it pools fresh, which may be nil.
-func (p *Pool) hold(k key, fresh *Connection) *Connection {
+func (p *Pool) hold(k key, from secretKey, fresh *Connection) *Connection {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c, ok := p.connections[k]
@@ -146,7 +152,11 @@ func (p *Pool) hold(k key, fresh *Connection) *Connection {
 			return nil
 		}
 		c = fresh
+		p.passOnToken(c)
 		p.connections[k] = c
+	}
+	if c.token != nil && c.token.from != from {
+		c.token.shared = true
 	}
 	c.holders++
 	return c

@@ -1,6 +1,6 @@
-// Package identity logs in to a cloud and authenticates requests to a cluster
-// with the resulting token. It does in process what the clouds' kubeconfig
-// plugins do, and reads a plugin's arguments without ever running it.
+// Package identity logs in to a cloud or an OIDC issuer, and authenticates
+// requests to a cluster with the resulting token. It does in process what
+// kubeconfig plugins do, and reads a plugin's arguments without ever running it.
 package identity
 
 import (

@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"net/url"
+	"sync/atomic"
+
+	"k8s.io/client-go/rest"
+)
+
+// A secretToken is the bearer token of a kubeconfig in a Secret. An operation
+// keeps its connection to the end, which can be later than the token's, so the
+// token follows the Secret.
+type secretToken struct {
+	value atomic.Pointer[string]
+	from  secretKey
+	// settings stands for all else that the connection is built from.
+	settings [sha256.Size]byte
+	// shared is set, under pool.mu, once a source with equal content has used the
+	// connection. Its holders have no right to what this Secret holds later.
+	shared bool
+}
+
+// takeToken moves cfg's token into a secretToken. It returns nil, and leaves
+// cfg alone, unless that token is from a Secret and nothing else sets the header.
+func takeToken(cfg *rest.Config, c credentials) *secretToken {
+	if c.secret == (secretKey{}) || cfg.BearerToken == "" || cfg.BearerTokenFile+cfg.Username != "" || cfg.ExecProvider != nil || cfg.AuthProvider != nil {
+		return nil
+	}
+	var proxy *url.URL
+	if cfg.Proxy != nil {
+		// A kubeconfig's proxy is the same for every request.
+		proxy, _ = cfg.Proxy(nil)
+	}
+	settings := fmt.Appendf(nil, "%t %t %t %q %q %q %v", c.confined, cfg.Insecure, cfg.DisableCompression,
+		[]string{cfg.Host, cfg.ServerName, cfg.CAFile, cfg.CertFile, cfg.KeyFile}, [][]byte{cfg.CAData, cfg.CertData, cfg.KeyData}, cfg.Impersonate, proxy)
+
+	t := &secretToken{from: c.secret, settings: sha256.Sum256(settings)}
+	t.value.Store(new(cfg.BearerToken))
+	cfg.BearerToken = ""
+	cfg.Wrap(func(next http.RoundTripper) http.RoundTripper { return &bearer{token: t, next: next} })
+	return t
+}
+
+// passOnToken gives the token of fresh, which is not pooled yet, to the
+// connections that differ from it in nothing else. It needs p.mu.
+func (p *Pool) passOnToken(fresh *Connection) {
+	if fresh.token == nil {
+		return
+	}
+	var older []*Connection
+	for _, c := range p.connections {
+		if t := c.token; t != nil && !t.shared && t.from == fresh.token.from && t.settings == fresh.token.settings {
+			older = append(older, c)
+		}
+	}
+	for _, c := range older {
+		// The old credentials must no longer lead to it. Under a key that none
+		// have, it stays in the pool until it is idle.
+		delete(p.connections, c.key)
+		_, _ = rand.Read(c.key[:]) // never fails
+		p.connections[c.key] = c
+		c.token.value.Store(fresh.token.value.Load())
+	}
+}
+
+type bearer struct {
+	token *secretToken
+	next  http.RoundTripper
+}
+
+func (t *bearer) RoundTrip(req *http.Request) (*http.Response, error) {
+	req = req.Clone(req.Context())
+	req.Header.Set("Authorization", "Bearer "+*t.token.value.Load())
+	return t.next.RoundTrip(req)
+}
