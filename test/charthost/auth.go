@@ -17,7 +17,8 @@ func (h *Host) authorize(w http.ResponseWriter, r *http.Request) bool {
 	challenge := `Basic realm="charthost"`
 	switch {
 	case o.Bearer && r.URL.Path == "/token":
-		if loggedIn || o.IdentityToken != "" && r.PostFormValue("refresh_token") == o.IdentityToken {
+		anonymous := r.Method == http.MethodGet && r.Header.Get("Authorization") == ""
+		if loggedIn || o.Public && anonymous || o.IdentityToken != "" && r.PostFormValue("refresh_token") == o.IdentityToken {
 			_, _ = fmt.Fprintf(w, `{"token":%[1]q,"access_token":%[1]q}`, BearerToken)
 			return false
 		}

@@ -25,6 +25,9 @@ type Options struct {
 	// takes Username and Password, or IdentityToken.
 	Bearer        bool
 	IdentityToken string
+	// Public makes /token also serve those who give no login. It still refuses a
+	// wrong one.
+	Public bool
 }
 
 // A Request is one that a Host received, whether or not it answered.

@@ -9,7 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/pkg/errors"
+	"oras.land/oras-go/v2/content"
 	"sigs.k8s.io/yaml"
 )
 
@@ -89,6 +91,41 @@ func (h *Host) PushArchive(repository string, archive, provenance []byte, tags .
 		h.upload(http.MethodPut, "/v2/"+repository+"/manifests/"+tag, manifestType, manifest)
 	}
 	return h.OCI + "/" + repository, Digest(manifest)
+}
+
+// PushIndex publishes an OCI image index of manifests that the repository
+// already has, under the given tags, and returns the index's digest.
+func (h *Host) PushIndex(repository string, manifests []string, tags ...string) (digest string) {
+	index := ocispec.Index{MediaType: ocispec.MediaTypeImageIndex}
+	index.SchemaVersion = 2
+	for _, digest := range manifests {
+		stored := httptest.NewRecorder()
+		h.registry.ServeHTTP(stored, httptest.NewRequestWithContext(context.Background(), http.MethodGet, "/v2/"+repository+"/manifests/"+digest, nil))
+		index.Manifests = append(index.Manifests, content.NewDescriptorFromBytes(stored.Header().Get("Content-Type"), stored.Body.Bytes()))
+	}
+	data, err := json.Marshal(index)
+	must(err)
+	for _, tag := range append([]string{Digest(data)}, tags...) {
+		h.upload(http.MethodPut, "/v2/"+repository+"/manifests/"+tag, index.MediaType, data)
+	}
+	return Digest(data)
+}
+
+// PushImage publishes the manifest of a container image with no layers, and
+// returns its digest. Images with different labels have different digests.
+func (h *Host) PushImage(repository, label string) (digest string) {
+	config := []byte("{}")
+	h.upload(http.MethodPost, "/v2/"+repository+"/blobs/uploads/?digest="+Digest(config), "application/octet-stream", config)
+	image := ocispec.Manifest{
+		MediaType:   ocispec.MediaTypeImageManifest,
+		Config:      content.NewDescriptorFromBytes(ocispec.MediaTypeImageConfig, config),
+		Annotations: map[string]string{ocispec.AnnotationTitle: label},
+	}
+	image.SchemaVersion = 2
+	data, err := json.Marshal(image)
+	must(err)
+	h.upload(http.MethodPut, "/v2/"+repository+"/manifests/"+Digest(data), image.MediaType, data)
+	return Digest(data)
 }
 
 // upload goes straight to the registry, past the switches and the request log.

@@ -15,7 +15,7 @@ import (
 type Access struct {
 	Credentials Credentials
 	// Ambient allows the provider's own registry logins when there are no
-	// Credentials.
+	// Credentials, and for a registry that an index lists and they do not name.
 	Ambient bool
 	// CABundle holds PEM certificates to trust besides the system's.
 	CABundle              []byte

@@ -32,7 +32,8 @@ type Archive struct {
 	// which repacking does not change. It is stored on Helm revisions, so the way
 	// it is computed must never change.
 	Content string
-	// Digest is that of the OCI manifest, or the one that the spec pins, or empty.
+	// Digest is that of the OCI manifest or of the image index above it, or the
+	// one that the spec pins, or empty.
 	Digest string
 
 	sum         string // the digest of Data

@@ -112,6 +112,13 @@ func (c Credentials) lookup(r Reference) auth.Credential {
 	return best.credential
 }
 
+// naming is lookup among the logins that name their host, for a reference that
+// the owner of the Credentials did not choose.
+func (c Credentials) naming(r Reference) auth.Credential {
+	c.logins = slices.DeleteFunc(slices.Clone(c.logins), func(l login) bool { return l.host == "" })
+	return c.lookup(r)
+}
+
 // loginHost gives all spellings of one registry the same name.
 func loginHost(host string) string {
 	host = strings.TrimSuffix(strings.ToLower(host), ":443")

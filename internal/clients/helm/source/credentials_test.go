@@ -78,12 +78,17 @@ func TestRegistryTokens(t *testing.T) {
 	_ = mustFail(t, f, spec, with(`{"identitytoken":"revoked"}`), "401")
 }
 
-func TestAmbientLogin(t *testing.T) {
-	h, dir := charthost.New(t, private), t.TempDir()
+// setAmbient gives the provider a Docker config with one entry.
+func setAmbient(t *testing.T, h *charthost.Host, entry string) {
+	t.Helper()
+	dir := t.TempDir()
 	t.Setenv("DOCKER_CONFIG", dir)
-	if err := os.WriteFile(filepath.Join(dir, "config.json"), []byte(dockerConfig(h.OCI, authEntry)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	check(t, os.WriteFile(filepath.Join(dir, "config.json"), []byte(dockerConfig(h.OCI, entry)), 0o600))
+}
+
+func TestAmbientLogin(t *testing.T) {
+	h := charthost.New(t, private)
+	setAmbient(t, h, authEntry)
 	spec, f := sources["OCITag"](h, demo), NewFetcher(Options{})
 	mustFetch(t, f, spec, Access{Ambient: true, PlainHTTP: true}, anyAge)
 
@@ -91,6 +96,52 @@ func TestAmbientLogin(t *testing.T) {
 	own := withPassword(t, "wrong")
 	own.Ambient = true
 	_ = mustFail(t, f, spec, own, "401")
+}
+
+func TestRejectedAmbientLogin(t *testing.T) {
+	const wrongPassword = `{"username":"me","password":"expired"}`
+	ambient := Access{Ambient: true, PlainHTTP: true}
+	for _, entry := range []string{wrongPassword, `{"identitytoken":"expired"}`, `{"registrytoken":"expired"}`} {
+		h := charthost.New(t, charthost.Options{Username: "me", Password: "hunter2", Bearer: true, Public: true})
+		setAmbient(t, h, entry)
+		oci, _ := h.Push(charthost.Sample("demo", "v1.0.0"))
+		for _, spec := range []Spec{{URL: oci + ":v1.0.0"}, {URL: oci}, {URL: oci, Version: "1.0.0"}} {
+			mustFetch(t, NewFetcher(Options{}), spec, ambient, anyAge)
+		}
+		// A registry may hide a private chart from strangers as a missing one.
+		_ = mustFail(t, NewFetcher(Options{}), Spec{URL: oci + ":hidden"}, ambient, "provider's own login")
+		// Whoever names a Secret wants to hear that it is wrong.
+		_ = mustFail(t, NewFetcher(Options{}), Spec{URL: oci}, withPassword(t, "wrong"), "401")
+	}
+
+	for _, bearer := range []bool{false, true} {
+		h := charthost.New(t, charthost.Options{Username: "me", Password: "hunter2", Bearer: bearer})
+		setAmbient(t, h, wrongPassword)
+		_ = mustFail(t, NewFetcher(Options{}), sources["OCITag"](h, demo), ambient, "provider's own login")
+	}
+}
+
+func TestLoginForARegistryThatAnIndexLists(t *testing.T) {
+	h, registry := charthost.New(t, charthost.Options{}), charthost.New(t, private)
+	oci, _ := registry.Push(demo)
+	h.List("demo", "1.0.0", oci+":1.0.0", "")
+	setAmbient(t, registry, authEntry)
+	spec, f := Spec{Repository: h.URL, Name: "demo"}, NewFetcher(Options{})
+	naming := func(server, entry string) Access {
+		return withSecret(t, map[string]string{dockerConfigKey: dockerConfig(server, entry)})
+	}
+
+	mustFetch(t, f, spec, naming(registry.OCI+"/charts", authEntry), anyAge)
+	for _, access := range []Access{withPassword(t, "hunter2"), naming(h.OCI, authEntry), naming(registry.OCI+"/other", authEntry)} {
+		access.Ambient = true
+		mustFetch(t, f, spec, access, anyAge)
+		// Neither the cache nor a login for something else serves in its place.
+		access.Ambient = false
+		_ = mustFail(t, f, spec, access, strings.TrimPrefix(registry.OCI, "oci://"))
+	}
+	wrong := naming(registry.OCI, `{"username":"me","password":"wrong"}`)
+	wrong.Ambient = true
+	_ = mustFail(t, f, spec, wrong, "401")
 }
 
 // The mirror differs from the host only in its port, which net/http overlooks.

@@ -41,6 +41,12 @@ func notFoundf(format string, args ...any) error {
 	return &failure{text: fmt.Sprintf(format, args...), is: ErrNotFound}
 }
 
+// withheld reports whether the host says that it lacks something, or denies it.
+// Hosts differ in which of the two they say.
+func withheld(err error) bool {
+	return errors.Is(err, ErrNotFound) || errors.Is(err, errDenied)
+}
+
 func tooLarge(what string, limit int64, flag string) error {
 	return failf("%s is larger than the limit of %s (the provider's flag %s)", what, byteSize(limit), flag)
 }
@@ -52,8 +58,13 @@ func byteSize(n int64) string {
 	return fmt.Sprintf("%d bytes", n)
 }
 
+// statusText leaves out the wording that the other side chose.
+func statusText(code int) string {
+	return strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
+}
+
 func statusFailure(code int) error {
-	f := &failure{text: strings.TrimSpace(fmt.Sprintf("the host answered %d %s", code, http.StatusText(code)))}
+	f := &failure{text: "the host answered " + statusText(code)}
 	switch code {
 	case http.StatusNotFound, http.StatusGone:
 		f.is = ErrNotFound

@@ -127,11 +127,12 @@ func (f *Fetcher) newPull(ref Reference, access Access) (*pull, error) {
 	// The guard's time-out comes first. These end what a request leaves behind.
 	backstop := 2 * f.options.Timeout
 	p.transport = &http.Transport{
-		Proxy:               f.proxy,
-		DialContext:         (&net.Dialer{Timeout: backstop, Control: checkDial}).DialContext,
-		TLSClientConfig:     tlsConfig,
-		TLSHandshakeTimeout: backstop,
-		IdleConnTimeout:     backstop,
+		Proxy:                  f.proxy,
+		OnProxyConnectResponse: checkTunnel,
+		DialContext:            (&net.Dialer{Timeout: backstop, Control: checkDial}).DialContext,
+		TLSClientConfig:        tlsConfig,
+		TLSHandshakeTimeout:    backstop,
+		IdleConnTimeout:        backstop,
 	}
 	p.guard = &guard{next: p.transport, allowHTTP: ref.scheme == schemeHTTP, plainHTTP: access.PlainHTTP, timeout: f.options.Timeout}
 	p.client = &http.Client{Transport: p.guard, CheckRedirect: checkRedirect}
@@ -147,7 +148,7 @@ func (p *pull) run(ctx context.Context, notBefore time.Time) (*Archive, error) {
 	case kindRepository:
 		shared, err = p.fromRepository(ctx, notBefore)
 	case kindOCI:
-		shared, err = p.fromRegistry(ctx, p.ref, p.access.Credentials.lookup(p.ref), notBefore)
+		shared, err = p.fromRegistry(ctx, p.ref, p.ownHostLogin(), notBefore)
 	default:
 		err = errors.New("the reference is empty")
 	}
@@ -176,7 +177,7 @@ func (p *pull) loginAdvice() string {
 	case p.access.Credentials.lookup(p.ref) == noCredential:
 		return "the pull Secret holds no login for " + p.ref.host + p.ref.path
 	}
-	return "check the pull Secret, which is sent only to " + p.ref.host
+	return "check the pull Secret, whose login for " + p.ref.host + " is sent to no other host"
 }
 
 // key names a cache entry. It covers the Access, and the reference's origin,

@@ -304,3 +304,24 @@ func TestFetchVerifiesDigests(t *testing.T) {
 		t.Run(name, func(t *testing.T) { _ = mustFail(t, f, spec, overHTTP, "digest") })
 	}
 }
+
+func TestPinnedDigestOverridesTheIndex(t *testing.T) {
+	h, sum := charthost.New(t, charthost.Options{}), charthost.Digest(demo.Archive())
+	oci, manifest := h.Push(demo)
+	h.List("archive", "1.0.0", h.Add(demo), digestA)
+	h.List("registry", "1.0.0", oci+":1.0.0", digestA)
+
+	f := NewFetcher(Options{})
+	for name, pins := range map[string][]string{"archive": {sum}, "registry": {sum, manifest}} {
+		spec := Spec{Repository: h.URL, Name: name, Version: "1.0.0"}
+		for _, spec.Digest = range pins {
+			if got := mustFetch(t, f, spec, overHTTP, anyAge); got.Digest != spec.Digest {
+				t.Errorf("%s: want digest %s, got %s", name, spec.Digest, got.Digest)
+			}
+		}
+		// What a pin let into the cache serves nobody without it.
+		for _, spec.Digest = range []string{"", digestA, digestB} {
+			_ = mustFail(t, f, spec, overHTTP, "chart.digest")
+		}
+	}
+}

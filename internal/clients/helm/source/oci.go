@@ -3,11 +3,9 @@ package source
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"io"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
@@ -19,54 +17,54 @@ import (
 	"oras.land/oras-go/v2/registry/remote/errcode"
 )
 
-const (
-	mediaTypeHelmConfig  = "application/vnd.cncf.helm.config.v1+json"
-	mediaTypeChart       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
-	mediaTypeLegacyChart = "application/tar+gzip"
-	mediaTypeProvenance  = "application/vnd.cncf.helm.chart.provenance.v1.prov"
-
-	maxManifestBytes = 4 * mebibyte
-	maxTagListBytes  = 16 * mebibyte
-)
-
-var noCredential = auth.EmptyCredential
+const maxTagListBytes = 16 * mebibyte
 
 // A registryPull is the part of a pull that reads one OCI repository.
 type registryPull struct {
 	*pull
-	chart Reference
-	repo  *remote.Repository
-	// loginErr is why the provider's own login could not be had.
-	loginErr atomic.Pointer[error]
+	chart    Reference
+	repo     *remote.Repository
+	registry *registryClient
 }
 
-func (p *pull) fromRegistry(ctx context.Context, ref Reference, credential auth.Credential, notBefore time.Time) (*Archive, error) {
-	r := &registryPull{pull: p, chart: ref}
+func (p *pull) fromRegistry(ctx context.Context, ref Reference, login registryLogin, notBefore time.Time) (*Archive, error) {
 	name := registry.Reference{Registry: ref.host, Repository: strings.TrimPrefix(ref.path, "/")}
-	r.repo = &remote.Repository{Reference: name, PlainHTTP: p.access.PlainHTTP, Client: &auth.Client{
-		Client:   p.client,
-		ClientID: userAgent,
-		Cache:    auth.NewCache(),
-		Credential: func(ctx context.Context, host string) (auth.Credential, error) {
-			if host != name.Host() {
-				return noCredential, nil
-			}
-			if p.access.Credentials.given || !p.access.Ambient {
-				return credential, nil
-			}
-			return r.ambientLogin(ctx, host), nil
-		},
-	}}
+	r := &registryPull{pull: p, chart: ref, registry: p.newRegistryClient(name.Host(), login)}
+	r.repo = &remote.Repository{Reference: name, PlainHTTP: p.access.PlainHTTP, Client: r.registry}
 
-	if !ref.Versioned() {
+	switch {
+	case !ref.Versioned():
 		return r.fromManifest(ctx, cmp.Or(ref.digest, ref.tag), notBefore)
+	case !ref.exact:
+		return r.fromRange(ctx, notBefore)
 	}
-	if !ref.exact {
-		return r.fromTagList(ctx, notBefore)
+	archive, err := r.fromVersion(ctx, notBefore)
+	tag := ref.partialTag()
+	if tag == "" || !withheld(err) {
+		return archive, err
 	}
-	// Not every login may list tags, so the obvious tag is tried first. The list
-	// finds other spellings, such as v1.2.3.
-	archive, err := r.fromManifest(ctx, versionTag(ref.version), notBefore)
+	// A version that was pinned from that tag need have no tag of its own.
+	tagged, tagErr := r.fromManifest(ctx, tag, notBefore)
+	if withheld(tagErr) || tagErr == nil && tagged.Version != ref.version {
+		return nil, err
+	}
+	return tagged, tagErr
+}
+
+// fromRange prefers a tag that is spelled like the range, as Helm does.
+func (r *registryPull) fromRange(ctx context.Context, notBefore time.Time) (*Archive, error) {
+	if tag := r.chart.partialTag(); tag != "" {
+		if archive, err := r.fromManifest(ctx, tag, notBefore); !withheld(err) {
+			return archive, err
+		}
+	}
+	return r.fromTagList(ctx, notBefore)
+}
+
+// fromVersion tries the obvious tag first, because not every login may list
+// tags. The list finds other spellings, such as v1.2.3.
+func (r *registryPull) fromVersion(ctx context.Context, notBefore time.Time) (*Archive, error) {
+	archive, err := r.fromManifest(ctx, versionTag(r.chart.version), notBefore)
 	if !errors.Is(err, ErrNotFound) {
 		return archive, err
 	}
@@ -75,16 +73,6 @@ func (p *pull) fromRegistry(ctx context.Context, ref Reference, credential auth.
 		return nil, err
 	}
 	return archive, listErr
-}
-
-// ambientLogin falls back to no login, because public charts live on the
-// clouds' registries too.
-func (r *registryPull) ambientLogin(ctx context.Context, host string) auth.Credential {
-	credential, err := r.keychain.Credential(ctx, host, !r.access.PlainHTTP && !r.access.InsecureSkipTLSVerify)
-	if err != nil {
-		r.loginErr.Store(&err)
-	}
-	return credential
 }
 
 type tagList []string
@@ -127,14 +115,6 @@ func (r *registryPull) readTags(ctx context.Context) (tagList, error) {
 	return tags, errors.Wrap(r.explain(err), "cannot list tags")
 }
 
-// A manifest is what matters of an OCI manifest. Its provenance may be nil.
-type manifest struct {
-	digest            string
-	chart, provenance *ocispec.Descriptor
-}
-
-func (*manifest) size() int64 { return entryOverhead }
-
 func (r *registryPull) fromManifest(ctx context.Context, tagOrDigest string, notBefore time.Time) (*Archive, error) {
 	if digestPattern.MatchString(tagOrDigest) {
 		notBefore = time.Time{}
@@ -162,41 +142,6 @@ func (r *registryPull) fromManifest(ctx context.Context, tagOrDigest string, not
 		archive.Digest = m.digest
 		return archive, nil
 	})
-}
-
-func (r *registryPull) readManifest(ctx context.Context, tagOrDigest string) (*manifest, error) {
-	desc, body, err := r.repo.FetchReference(ctx, tagOrDigest)
-	if errors.Is(err, errdef.ErrNotFound) {
-		return nil, notFoundf("the registry has no such chart, tag or digest")
-	}
-	if err != nil {
-		return nil, r.explain(err)
-	}
-	data, err := readVerified(body, desc, fixedLimit(maxManifestBytes))
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot download the manifest")
-	}
-
-	var parsed ocispec.Manifest
-	if json.Unmarshal(data, &parsed) != nil {
-		return nil, errors.New("the registry sent a manifest that is not valid")
-	}
-	m := &manifest{digest: digestOf(data)}
-	for _, layer := range parsed.Layers {
-		// Annotations and embedded data would take up room in the cache.
-		bare := &ocispec.Descriptor{Digest: layer.Digest, Size: layer.Size}
-		switch {
-		case !digestPattern.MatchString(string(layer.Digest)):
-		case layer.MediaType == mediaTypeChart, layer.MediaType == mediaTypeLegacyChart && parsed.Config.MediaType == mediaTypeHelmConfig:
-			m.chart = bare
-		case layer.MediaType == mediaTypeProvenance:
-			m.provenance = bare
-		}
-	}
-	if m.chart == nil {
-		return nil, errors.New("the artifact is not a Helm chart: check that the URL does not name a container image")
-	}
-	return m, nil
 }
 
 func (r *registryPull) readLayer(ctx context.Context, desc *ocispec.Descriptor, l limit) ([]byte, error) {
@@ -241,8 +186,5 @@ func (r *registryPull) explain(err error) error {
 	default:
 		err = failf("the host's answer is not that of an OCI registry, names an unsafe login URL, or does not match the digest asked for")
 	}
-	if loginErr := r.loginErr.Load(); loginErr != nil && errors.Is(err, errDenied) {
-		return &failure{text: err.Error() + " (" + (*loginErr).Error() + ")", is: errDenied}
-	}
-	return err
+	return r.registry.annotate(err)
 }

@@ -101,9 +101,10 @@ func TestProvenance(t *testing.T) {
 			if tc.provenance != nil {
 				h.Serve("demo-1.0.0.tgz.prov", tc.provenance)
 			}
-			oci, _ := h.PushArchive("demo", tc.archive, tc.provenance, "1.0.0")
+			oci, manifest := h.PushArchive("demo", tc.archive, tc.provenance, "1.0.0")
+			h.PushIndex("demo", []string{manifest}, "indexed")
 
-			for _, spec := range []Spec{{URL: url + "?x=y"}, {Repository: h.URL, Name: "demo"}, {URL: oci}} {
+			for _, spec := range []Spec{{URL: url + "?x=y"}, {Repository: h.URL, Name: "demo"}, {URL: oci}, {URL: oci + ":indexed"}} {
 				// An unverified copy in the cache must change nothing.
 				access := withPassword(t, "hunter2")
 				mustFetch(t, f, spec, access, anyAge)

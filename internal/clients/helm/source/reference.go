@@ -114,6 +114,16 @@ func (r Reference) Floating() bool {
 	return r.tag != "" && r.digest == "" && !isExact(tagVersion(r.tag))
 }
 
+// partialTag is the spec's version as an OCI tag if it has fewer than three
+// numbers, such as 1.2, and otherwise empty. Pin does not change it.
+func (r Reference) partialTag() string {
+	version := tagVersion(r.specVersion)
+	if _, err := semver.NewVersion(version); err != nil || isExact(version) {
+		return ""
+	}
+	return versionTag(version)
+}
+
 // Name is the chart's name if the reference is Versioned, and otherwise empty.
 func (r Reference) Name() string {
 	if !r.Versioned() {

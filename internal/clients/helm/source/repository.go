@@ -98,9 +98,18 @@ func (p *pull) fromEntry(ctx context.Context, entry indexEntry, notBefore time.T
 		return nil, errors.New("index.yaml gives a URL for that version that is not valid")
 	}
 
+	// The user's word beats the index's, which only its publisher can correct.
+	digest, whose := p.ref.digest, "chart.digest"
+	if digest == "" {
+		digest, whose = entry.digest(), "index.yaml"
+	}
 	var archive *Archive
 	if link.Scheme == schemeOCI {
 		archive, err = p.fromListedRegistry(ctx, entry, notBefore)
+		// Nothing says whether the digest is the manifest's or the archive's.
+		if err == nil && archive.Digest != digest {
+			err = checkDigest(archive.sum, digest, whose)
+		}
 	} else {
 		base := withSuffix(p.ref.httpURL(), "/")
 		u := base.ResolveReference(link)
@@ -108,15 +117,15 @@ func (p *pull) fromEntry(ctx context.Context, entry indexEntry, notBefore time.T
 			// A token in the repository's query opens its archives too.
 			u.RawQuery = cmp.Or(u.RawQuery, base.RawQuery)
 		}
-		archive, err = p.download(ctx, u, entry.digest(), "index.yaml", notBefore)
+		archive, err = p.download(ctx, u, digest, whose, notBefore)
+	}
+	if errors.Is(err, errDigestMismatch) && p.ref.digest == "" {
+		err = &failure{text: err.Error() + "; if you trust the archive, set chart.digest to its digest and chart.version to its version", is: err}
 	}
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot use the archive that index.yaml lists")
 	}
-	if archive.Digest == p.ref.digest {
-		return archive, nil
-	}
-	return archive, checkDigest(archive.sum, p.ref.digest, "chart.digest")
+	return archive, nil
 }
 
 // fromListedRegistry follows an index entry into an OCI registry.
@@ -125,19 +134,11 @@ func (p *pull) fromListedRegistry(ctx context.Context, entry indexEntry, notBefo
 	if err != nil {
 		return nil, errors.New("it is not a valid OCI reference")
 	}
-	credential := noCredential
-	if ref.host == p.ref.host && p.access.PlainHTTP == (p.ref.scheme == schemeHTTP) {
-		credential = p.access.Credentials.lookup(p.ref)
+	archive, err := p.fromRegistry(ctx, ref, p.listedLogin(ref), notBefore)
+	if errors.Is(err, errDenied) && ref.host != p.ref.host {
+		return nil, errors.Errorf("%s: the pull Secret needs a valid login for %s in its %s", err, ref.host, dockerConfigKey)
 	}
-	archive, err := p.fromRegistry(ctx, ref, credential, notBefore)
-	if err != nil {
-		return nil, err
-	}
-	// Nothing says whether such an entry's digest is the manifest's or the archive's.
-	if archive.Digest == entry.digest() {
-		return archive, nil
-	}
-	return archive, checkDigest(archive.sum, entry.digest(), "index.yaml")
+	return archive, err
 }
 
 // digest is the entry's SHA-256 digest, or empty if it has none.

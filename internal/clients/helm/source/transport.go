@@ -44,6 +44,15 @@ func checkDial(_, address string, _ syscall.RawConn) error {
 	return checkHost(host)
 }
 
+// checkTunnel names a proxy's refusal, of which net/http would report only the
+// proxy's own words.
+func checkTunnel(_ context.Context, _ *url.URL, connect *http.Request, resp *http.Response) error {
+	if resp.StatusCode == http.StatusOK {
+		return nil
+	}
+	return failf("the proxy answered %s when asked to connect to %s", statusText(resp.StatusCode), connect.Host)
+}
+
 func sameOrigin(a, b *url.URL) bool {
 	return a.Scheme == b.Scheme && canonicalHost(a) == canonicalHost(b)
 }

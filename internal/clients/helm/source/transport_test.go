@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -139,6 +140,22 @@ func TestHTTPSIsTunnelledThroughAProxyWithItsLogin(t *testing.T) {
 		mustFetch(t, f, spec, Access{CABundle: host.CABundle()}, anyAge)
 		if tunnels.Swap(0) == 0 {
 			t.Errorf("%+v went past the proxy", spec)
+		}
+	}
+}
+
+func TestProxyRefusesATunnel(t *testing.T) {
+	host := charthost.New(t, charthost.Options{TLS: true})
+	for _, code := range []int{http.StatusForbidden, http.StatusProxyAuthRequired} {
+		proxy := serve(t, func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "hunter2", code) })
+		f := NewFetcher(Options{})
+		f.proxy = http.ProxyURL(&url.URL{Scheme: schemeHTTP, User: url.UserPassword("user", "hunter2"), Host: proxy.Listener.Addr().String()})
+		for _, spec := range []Spec{{URL: host.URL + "/demo.tgz"}, {URL: host.OCI + "/demo"}} {
+			err := mustFail(t, f, spec, Access{}, strconv.Itoa(code)+" "+http.StatusText(code))
+			_, cause, _ := strings.Cut(err.Error(), "proxy")
+			if !strings.Contains(cause, strings.TrimPrefix(host.URL, "https://")) || strings.Contains(err.Error(), "hunter2") || strings.Contains(cause, "pullSecretRef") {
+				t.Errorf("want the blocked host, and nothing about logins: %v", err)
+			}
 		}
 	}
 }

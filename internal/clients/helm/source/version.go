@@ -11,7 +11,8 @@ import (
 
 var threeNumbers = regexp.MustCompile(`^v?\d+\.\d+\.\d+`)
 
-// isExact reports whether s is one version. "1.2" is a range, as it is to Helm.
+// isExact reports whether s is one version. "1.2" is a range, though a
+// registry may have a tag of that name.
 func isExact(s string) bool {
 	_, err := semver.NewVersion(s)
 	return err == nil && threeNumbers.MatchString(s)

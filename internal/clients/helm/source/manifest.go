@@ -1,0 +1,106 @@
+package source
+
+import (
+	"context"
+	"encoding/json"
+
+	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
+	"github.com/pkg/errors"
+	"oras.land/oras-go/v2/errdef"
+)
+
+const (
+	mediaTypeHelmConfig  = "application/vnd.cncf.helm.config.v1+json"
+	mediaTypeChart       = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+	mediaTypeLegacyChart = "application/tar+gzip"
+	mediaTypeProvenance  = "application/vnd.cncf.helm.chart.provenance.v1.prov"
+
+	maxManifestBytes = 4 * mebibyte
+	// maxChildren bounds the manifests read below an image index, at any depth.
+	maxChildren = 16
+)
+
+// A manifest is what matters of a chart's OCI manifest. Its provenance may be nil.
+type manifest struct {
+	// digest is what the reference leads to, which may be an image index.
+	digest            string
+	chart, provenance *ocispec.Descriptor
+}
+
+func (*manifest) size() int64 { return entryOverhead }
+
+// A node is an OCI manifest, which has layers, or an image index, which has manifests.
+type node struct {
+	Config    ocispec.Descriptor   `json:"config"`
+	Layers    []ocispec.Descriptor `json:"layers"`
+	Manifests []ocispec.Descriptor `json:"manifests"`
+
+	digest string
+}
+
+// readManifest returns the chart at a tag or digest, or the first one below the
+// image index there.
+func (r *registryPull) readManifest(ctx context.Context, tagOrDigest string) (*manifest, error) {
+	n, err := r.readNode(ctx, tagOrDigest, "the registry has no such chart, tag or digest")
+	if err != nil {
+		return nil, err
+	}
+	m := &manifest{digest: n.digest}
+	var children []string
+	for read := 0; ; read++ {
+		if m.chart, m.provenance = n.chartLayers(); m.chart != nil {
+			return m, nil
+		}
+		for _, child := range n.Manifests {
+			if digestPattern.MatchString(string(child.Digest)) && len(children) <= maxChildren {
+				children = append(children, string(child.Digest))
+			}
+		}
+		switch read {
+		case len(children):
+			return nil, errors.New("the artifact is not a Helm chart: check that the URL does not name a container image")
+		case maxChildren:
+			return nil, errors.Errorf("the image index has no Helm chart among its first %d manifests: name the chart's own manifest by its digest", maxChildren)
+		}
+		if n, err = r.readNode(ctx, children[read], "the registry lacks a manifest that the image index lists"); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// readNode fails with the text missing if the registry has no such node. One
+// that is asked for by digest is verified against it.
+func (r *registryPull) readNode(ctx context.Context, tagOrDigest, missing string) (*node, error) {
+	desc, body, err := r.repo.FetchReference(ctx, tagOrDigest)
+	if errors.Is(err, errdef.ErrNotFound) {
+		err = notFoundf("%s", missing)
+	}
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	data, err := readVerified(body, desc, fixedLimit(maxManifestBytes))
+	if err != nil {
+		return nil, errors.Wrap(err, "cannot download the manifest")
+	}
+	n := &node{digest: digestOf(data)}
+	if json.Unmarshal(data, n) != nil {
+		return nil, errors.New("the registry sent a manifest that is not valid")
+	}
+	return n, nil
+}
+
+// chartLayers returns nil for a layer that the node lacks.
+func (n *node) chartLayers() (chart, provenance *ocispec.Descriptor) {
+	for _, layer := range n.Layers {
+		// Annotations and embedded data would take up room in the cache.
+		bare := &ocispec.Descriptor{Digest: layer.Digest, Size: layer.Size}
+		switch {
+		case !digestPattern.MatchString(string(layer.Digest)):
+		case layer.MediaType == mediaTypeChart, layer.MediaType == mediaTypeLegacyChart && n.Config.MediaType == mediaTypeHelmConfig:
+			chart = bare
+		case layer.MediaType == mediaTypeProvenance:
+			provenance = bare
+		}
+	}
+	return chart, provenance
+}
