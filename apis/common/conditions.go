@@ -10,6 +10,7 @@ const TypeDrifted xpv2.ConditionType = "Drifted"
 const (
 	ReasonDriftDetected xpv2.ConditionReason = "DriftDetected"
 	ReasonNoDrift       xpv2.ConditionReason = "NoDrift"
+	ReasonNotDeployed   xpv2.ConditionReason = "NotDeployed"
 )
 
 // Reasons of a true Ready condition.

@@ -304,6 +304,10 @@ type Plan struct {
 	// +optional
 	ToVersion string `json:"toVersion,omitempty"`
 
+	// Refreshed is true if the chart was found by resolving its reference again.
+	// +optional
+	Refreshed bool `json:"refreshed,omitempty"`
+
 	// Values are the paths of the values that change; at most 50.
 	// +optional
 	Values []string `json:"values,omitempty"`

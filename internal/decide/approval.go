@@ -43,3 +43,7 @@ func (s state) approved(x Decision) Decision {
 	w.Plan = s.Plan
 	return w
 }
+
+// withdrawn reports whether the last revision, which matches the spec, is a
+// rollback that still carries the approval of the change that it undid.
+func (s state) withdrawn() bool { return s.last.Rollback && s.last.Approved != "" }

@@ -26,6 +26,10 @@ func Decide(d Desired, o Observed) Decision {
 		x.Attempts = s.Attempts
 	}
 	x = s.withHooks(x)
+	// A repair comes last, so that one that keeps failing holds up nothing.
+	if x.Action == Nothing && o.Repair && d.Goal == Present && d.May.Update {
+		x.Action, x.Reason, x.Message, x.Steady = Repair, common.ReasonUpgrading, "correcting drift", true
+	}
 	if x.Failure == "" && x.Attempts != nil {
 		x.Failure, x.Steady = x.Attempts.LastError, false
 	}
@@ -100,12 +104,10 @@ func (s state) keep() Decision {
 		return s.attempt(Upgrade, strings.Join(c.Changes, "; "))
 	case (c.NeedsChart || s.Refresh) && s.May.Update:
 		return steady(resolve())
-	case c.Relabel || len(s.History.Stale()) > 0 || s.onTrial() && !s.TestsGate():
+	case c.Relabel || len(s.History.Stale()) > 0 || s.onTrial() && !s.TestsGate() || s.withdrawn():
 		return steady(act(Adopt, common.ReasonAdopting, "revision %d matches the spec", s.last.Number))
 	case s.Test.Enabled && s.last.Test != revision.TestPassed && s.last.Test != revision.TestFailed:
 		return act(Test, common.ReasonTesting, "running the tests of revision %d", s.last.Number)
-	case s.Repair && s.May.Update:
-		return steady(act(Repair, common.ReasonUpgrading, "correcting drift"))
 	default:
 		return Decision{Action: Nothing, Reason: common.ReasonAvailable}
 	}

@@ -119,12 +119,8 @@ func (w *world) decide() decide.Decision {
 	if w.downloaded && (w.deploys() || w.spec.Goal == decide.MovedAway) {
 		o.Chart = &decide.Chart{Content: w.want.chart}
 	}
-	x := decide.Decide(w.spec, o)
-	serving := w.history.Last().State == revision.Deployed && (x.Action == decide.Nothing || x.Steady)
-	if o.Repair = w.drifted && serving && w.spec.Goal == decide.Present && o.Rival == ""; o.Repair {
-		x = decide.Decide(w.spec, o)
-	}
-	return x
+	o.Repair = w.drifted
+	return decide.Decide(w.spec, o)
 }
 
 // pass makes one decision, and starts it unless it has a backoff to sit out.
@@ -283,6 +279,9 @@ func (w *world) call(x decide.Decision, o outcome) call {
 		}
 		if f.Owner = us; w.matches() {
 			f.Source = w.want.chart
+			if f.Rollback {
+				f.Approved = ""
+			}
 		}
 	default:
 	}

@@ -51,21 +51,28 @@ type Plan struct {
 // Between plans the way from one manifest to another. Objects are matched by
 // group, kind, namespace and name, and their order does not matter. An object
 // that Helm is told to keep is not removed.
-func Between(from, to []*unstructured.Unstructured) Plan {
-	before, after := index(from), index(to)
+//
+// tried are the objects of failed attempts since from, oldest first. As they
+// may have been applied, what they changed or added counts as still to be undone.
+func Between(from, to []*unstructured.Unstructured, tried ...*unstructured.Unstructured) Plan {
+	before, after, versions := index(from), index(to), index(slices.Concat(from, tried))
 	var added, changed, removed []Change
-	for id, o := range after {
-		old, exists := before[id]
-		if !exists {
+	for id, wanted := range after {
+		o := wanted[len(wanted)-1]
+		if before[id] == nil {
 			added = append(added, change(ActionAdd, o, nil))
 			continue
 		}
-		if paths := differences("", old.Object, o.Object); len(paths) > 0 {
-			changed = append(changed, change(ActionChange, o, paths))
+		var paths []string
+		for _, old := range versions[id] {
+			paths = append(paths, differences("", old.Object, o.Object)...)
+		}
+		if slices.Sort(paths); len(paths) > 0 {
+			changed = append(changed, change(ActionChange, o, slices.Compact(paths)))
 		}
 	}
-	for id, o := range before {
-		if after[id] == nil && !kept(o) {
+	for id, old := range versions {
+		if o := old[len(old)-1]; after[id] == nil && !kept(o) {
 			removed = append(removed, change(ActionRemove, o, nil))
 		}
 	}
@@ -81,10 +88,12 @@ func Between(from, to []*unstructured.Unstructured) Plan {
 
 type identity struct{ group, kind, namespace, name string }
 
-func index(objs []*unstructured.Unstructured) map[identity]*unstructured.Unstructured {
-	byID := make(map[identity]*unstructured.Unstructured, len(objs))
+// index returns the versions of each object, in the order given.
+func index(objs []*unstructured.Unstructured) map[identity][]*unstructured.Unstructured {
+	byID := make(map[identity][]*unstructured.Unstructured, len(objs))
 	for _, o := range objs {
-		byID[identity{o.GroupVersionKind().Group, o.GetKind(), o.GetNamespace(), o.GetName()}] = o
+		id := identity{o.GroupVersionKind().Group, o.GetKind(), o.GetNamespace(), o.GetName()}
+		byID[id] = append(byID[id], o)
 	}
 	return byID
 }

@@ -94,6 +94,14 @@ func (h History) Applied() History {
 	return live[i:]
 }
 
+// Settled returns the last live revision that took full effect.
+func (h History) Settled() (Revision, bool) {
+	if applied := h.Applied(); len(applied) > 0 && applied[0].State != Failed {
+		return applied[0], true
+	}
+	return Revision{}, false
+}
+
 // Stale returns the revisions before the last that still claim to be deployed,
 // as a crash between two writes leaves them.
 func (h History) Stale() History {

@@ -1402,6 +1402,10 @@ spec:
                         description: Omitted is the number of changes and value paths
                           that are not listed.
                         type: integer
+                      refreshed:
+                        description: Refreshed is true if the chart was found by resolving
+                          its reference again.
+                        type: boolean
                       summary:
                         description: Summary counts the objects to add, change and
                           remove.
@@ -2927,6 +2931,10 @@ spec:
                         description: Omitted is the number of changes and value paths
                           that are not listed.
                         type: integer
+                      refreshed:
+                        description: Refreshed is true if the chart was found by resolving
+                          its reference again.
+                        type: boolean
                       summary:
                         description: Summary counts the objects to add, change and
                           remove.

@@ -6,12 +6,17 @@ import (
 	"slices"
 
 	"github.com/pkg/errors"
+	"helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
 // A Preview is the objects of a release before and after an action.
-type Preview struct{ Before, After []*unstructured.Unstructured }
+type Preview struct {
+	// Before are those of the last revision that took full effect, and Tried
+	// those of the attempts since, which may or may not have been applied.
+	Before, Tried, After []*unstructured.Unstructured
+}
 
 // PreviewDeploy renders what an install or upgrade would apply, CRDs included.
 // It changes nothing on the target and runs no hook.
@@ -27,7 +32,10 @@ func (c *Client) PreviewDeploy(ctx context.Context, d Deployment, install bool) 
 	if err != nil {
 		return Preview{}, err
 	}
-	p := Preview{Before: s.kube.present()}
+	p, err := s.present(records)
+	if err != nil {
+		return Preview{}, err
+	}
 	crds, err := s.pendingCRDs(d, ch)
 	if err != nil {
 		return Preview{}, err
@@ -76,19 +84,34 @@ func (c *Client) PreviewUninstall(ctx context.Context, o Options) (Preview, erro
 		return Preview{}, err
 	}
 	defer s.end()
-	if _, err := s.recall(o.History.Applied()); err != nil {
+	records, err := s.recall(o.History.Applied())
+	if err != nil {
 		return Preview{}, err
 	}
-	return Preview{Before: s.kube.present()}, nil
+	return s.present(records)
 }
 
-// present returns copies of the newest version of each earlier object.
-func (k *kubeClient) present() []*unstructured.Unstructured {
-	objs := make([]*unstructured.Unstructured, 0, len(k.earlier))
-	for _, versions := range k.earlier {
-		objs = append(objs, versions[len(versions)-1].DeepCopy())
+// present returns copies of the objects of the applied revisions' records.
+func (s *session) present(records []*release.Release) (Preview, error) {
+	var p Preview
+	settled, _ := s.History.Settled()
+	for _, rel := range records {
+		objs, err := s.kube.build(rel.Manifest, false)
+		if err != nil {
+			return Preview{}, err
+		}
+		list := &p.Tried
+		if rel.Version == settled.Number {
+			list = &p.Before
+		}
+		for _, o := range objs {
+			// What is not served cannot exist.
+			if o.mapping != nil {
+				*list = append(*list, o.DeepCopy())
+			}
+		}
 	}
-	return objs
+	return p, nil
 }
 
 // previewCRD adds a CRD that would be written to p, and its kinds to those that

@@ -186,7 +186,12 @@ func (p *pass) deploy(t *task) work {
 func (p *pass) adopt(t *task) work {
 	c, options, ns, last := p.site.client, p.options(), p.namespace(), p.site.history.Last()
 	f, taken := last.Facts, last.Owner != p.desired.Owner || last.Source == ""
-	if len(p.comparison.Changes) == 0 && !p.comparison.NeedsChart && p.comparison.Relabel {
+	matches := len(p.comparison.Changes) == 0 && !p.comparison.NeedsChart
+	if matches && last.Rollback {
+		// The change that failed was taken back, so asking for it again is no retry.
+		f.Approved = ""
+	}
+	if matches && p.comparison.Relabel {
 		f.Digest = p.status.AtProvider.Digest
 		if d := p.mem.chart; d != nil && !d.refreshed && last.Source == revision.Hash(p.inputs.chart.ID()) {
 			// It was downloaded for a change that has been taken back, and not compared.

@@ -54,25 +54,29 @@ func (p *pass) nextRefresh() time.Time {
 }
 
 func (p *pass) refreshWanted() bool {
-	return p.mem.refresh || p.rel.params.Chart.RefreshInterval != "" && p.nextRefresh().IsZero()
+	return p.mem.refresh || p.refreshOwed() || p.rel.params.Chart.RefreshInterval != "" && p.nextRefresh().IsZero()
+}
+
+// refreshOwed reports whether the plan is for a chart that only a refresh can
+// bring back. Without one the release would look up to date, and lose its plan.
+func (p *pass) refreshOwed() bool {
+	plan := p.status.AtProvider.Plan
+	return plan != nil && plan.Refreshed && p.mem.chart == nil
 }
 
 // refreshDue is refreshWanted, except that a host's outage holds up nothing else.
 func (p *pass) refreshDue() bool {
-	return p.refreshWanted() && !p.mem.setback.holds(decide.Resolve, p.now, p.stamp)
+	return p.refreshOwed() || p.refreshWanted() && !p.mem.setback.holds(decide.Resolve, p.now, p.stamp)
 }
 
 // candidates returns the references to try in turn, while the host has none of them.
 func (p *pass) candidates(refresh bool) []source.Reference {
 	ref, h := p.inputs.chart, p.site.history
 	last := h.Last()
-	if refresh {
-		return []source.Reference{ref}
-	}
 	if plan := p.status.AtProvider.Plan; plan != nil && plan.ID == p.stamp.approve && ref.Ranged() && ref.Admits(plan.ToVersion) {
 		return []source.Reference{ref.Pin(plan.ToVersion, "")}
 	}
-	if h.Absent() || h.FirstInstall(p.desired.Owner) || p.summary == nil {
+	if refresh || h.Absent() || h.FirstInstall(p.desired.Owner) || p.summary == nil {
 		return []source.Reference{ref}
 	}
 	// What a range or a tag once gave is kept.

@@ -53,7 +53,8 @@ func (p *pass) report(ctx context.Context, x decide.Decision, progress string) {
 
 // serving reports whether the spec is deployed, as far as is known.
 func (p *pass) serving(x decide.Decision) bool {
-	return p.site != nil && p.site.rival == "" && p.site.history.Last().State == revision.Deployed && (x.Action == decide.Nothing || x.Steady && p.wasServing())
+	inPlace := x.Action == decide.Nothing || x.Action == decide.Repair || x.Steady && p.wasServing()
+	return inPlace && p.site != nil && p.site.rival == "" && p.site.history.Last().State == revision.Deployed
 }
 
 // wasServing reports whether Ready last said that this very spec is in place.

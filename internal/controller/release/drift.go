@@ -14,6 +14,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/drift"
 	"github.com/providerhelm/provider-helm/internal/operation"
+	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 const maxDrift = 50
@@ -33,8 +34,26 @@ func (p *pass) driftIgnore() []drift.Ignore {
 	return rules
 }
 
+// driftKnowable reports whether there is one manifest of ours that the objects
+// should match, as there is while a change waits or after it was rolled back.
+func (p *pass) driftKnowable() bool {
+	return p.site.rival == "" && p.site.history.Last().State == revision.Deployed && p.summary.Corrupt == ""
+}
+
+// retireDrift takes back a verdict that is no longer kept up to date.
+func (p *pass) retireDrift() {
+	switch {
+	case p.driftMode() == common.DriftDisabled || p.site.history.Absent():
+		p.status.AtProvider.Drift = nil
+		p.dropCondition(common.TypeDrifted)
+	case !p.driftKnowable():
+		p.status.AtProvider.Drift = nil
+		p.setCondition(common.TypeDrifted, corev1.ConditionUnknown, common.ReasonNotDeployed, "the last revision is not a deployed one of this Release")
+	}
+}
+
 // checkDrift puts the deployed revision's drift in status, and reports whether
-// it is to be repaired now.
+// a repair is due.
 func (p *pass) checkDrift(ctx context.Context) bool {
 	if p.driftMode() == common.DriftDisabled {
 		return false

@@ -193,7 +193,7 @@ func (p *pass) decideAt(ctx context.Context, moving bool) (decide.Decision, erro
 	o.Attempts, o.Apply, o.Plan = p.attempts(), at.Apply, at.Plan
 
 	x := decide.Decide(d, o)
-	if d.Goal == decide.Present && p.serving(x) {
+	if d.Goal == decide.Present && p.driftKnowable() && (x.Steady || !x.Action.Starts()) {
 		if o.Repair = p.checkDrift(ctx); o.Repair {
 			x = decide.Decide(d, o)
 		}

@@ -18,31 +18,36 @@ const maxPlanValues = 50
 // plan returns the work of filling in the decision's plan.
 func (p *pass) plan(t *task) work {
 	c, options, announce, out := p.site.client, p.options(), p.announcer(), t.Plan.DeepCopy()
-	var deployed values.Values
-	if !p.site.history.Absent() {
-		out.FromVersion, deployed = p.summary.Version, p.summary.Values
-	}
-	preview := func(ctx context.Context, op *operation.Operation) (helm.Preview, error) {
+	base, hasBase := p.site.history.Settled()
+	preview := func(ctx context.Context, op *operation.Operation, _ values.Values) (helm.Preview, error) {
 		return c.PreviewUninstall(ctx, options(op))
 	}
 	if out.Action != common.OperationUninstall {
 		d := p.deployment()
-		out.ToVersion, out.Values = d.Chart.Version, values.Diff(deployed, d.Values)
-		if len(out.Values) > maxPlanValues {
-			out.Values, out.Omitted = out.Values[:maxPlanValues], len(out.Values)-maxPlanValues
-		}
-		preview = func(ctx context.Context, op *operation.Operation) (helm.Preview, error) {
+		out.ToVersion, out.Refreshed = d.Chart.Version, p.mem.chart.refreshed
+		preview = func(ctx context.Context, op *operation.Operation, deployed values.Values) (helm.Preview, error) {
+			if out.Values = values.Diff(deployed, d.Values); len(out.Values) > maxPlanValues {
+				out.Values, out.Omitted = out.Values[:maxPlanValues], len(out.Values)-maxPlanValues
+			}
 			d.Options = options(op)
 			return c.PreviewDeploy(ctx, d, out.Action == common.OperationInstall)
 		}
 	}
 
 	return func(ctx context.Context, op *operation.Operation) error {
-		objects, err := preview(ctx, op)
+		var deployed values.Values
+		if hasBase {
+			summary, err := c.Summary(ctx, base)
+			if err != nil {
+				return err
+			}
+			out.FromVersion, deployed = summary.Version, summary.Values
+		}
+		objects, err := preview(ctx, op, deployed)
 		if err != nil {
 			return err
 		}
-		made := plan.Between(objects.Before, objects.After)
+		made := plan.Between(objects.Before, objects.After, objects.Tried...)
 		out.Summary, out.Omitted = made.Summary, out.Omitted+made.Omitted
 		for _, c := range made.Changes {
 			out.Changes = append(out.Changes, common.Change{

@@ -166,9 +166,5 @@ func (p *pass) record(x decide.Decision) {
 		at.AdoptionHeldAt = p.rel.GetGeneration()
 	}
 	p.status.Synced = p.desired.Goal == decide.Present && p.serving(x)
-
-	if p.driftMode() == common.DriftDisabled || h.Absent() {
-		at.Drift = nil
-		p.dropCondition(common.TypeDrifted)
-	}
+	p.retireDrift()
 }

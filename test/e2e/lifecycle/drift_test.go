@@ -96,6 +96,37 @@ func TestWhatIsIgnoredOrSetByOthersIsNotDriftAndCostsNoWrite(t *testing.T) {
 	r.Stays(0, onTarget(c, web, "spec.replicas", "7"), onTarget(c, web, "spec.minReadySeconds", "3"))
 }
 
+func TestDriftIsKnownWhileAChangeWaitsAndUnknownOnceItHasFailed(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.Namespaced, "web", serve(c, sample(c, "1.0.0", refusable))+"driftDetection: {mode: Correct}\nremediation: {retries: 0}")
+	r.Wait(harness.Ready, noDrift)
+	r.Edit(`{approval: Manual, values: {fail: true}}`)
+	id := planOf(r, noDrift)
+
+	config := c.Ref("v1", "ConfigMap", r.HelmName)
+	c.Target.Patch(t, config, `data: {message: edited}`)
+	r.Wait(harness.Condition("Drifted", "True", "/data/message"))
+	r.Stays(harness.Poll, awaiting, onTarget(c, config, "data.message", "edited"))
+
+	r.Annotate(approve, id)
+	r.Wait(harness.NotReady("RetriesExhausted"), harness.Condition("Drifted", "Unknown", "NotDeployed"), harness.Field("status.atProvider.drift", ""))
+}
+
+func TestARepairThatKeepsFailingHoldsUpNeitherReadyNorHooks(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.ClusterScoped, "web", serve(c, sample(c, "1.0.0"))+`driftDetection: {mode: Correct}`)
+	r.Wait(harness.Ready, noDrift)
+	c.Target.Patch(t, c.Ref("v1", "ConfigMap", r.HelmName), `{immutable: true, data: {message: edited}}`)
+	stuck := harness.All(harness.NotSynced("cannot correct"), harness.Condition("Ready", "True"), harness.Condition("Drifted", "True"), installed)
+	r.Wait(stuck)
+
+	r.Edit(hooksOf(everyEvent()))
+	newRunner(c, r, "deployed").pass("None", idleSteps)
+	r.Wait(stuck, applied("None"))
+}
+
 func TestPublicChartsShowNoDriftAcrossARestart(t *testing.T) {
 	t.Parallel()
 	host := charthost.New(t, charthost.Options{})
