@@ -133,9 +133,12 @@ func (p *Provider) start() error {
 		return err
 	}
 	p.Process, p.runs = run, append(p.runs, run)
-	if err := run.WaitReady(context.Background(), http.DefaultClient, p.HealthURL+"/readyz"); err != nil {
-		run.Kill()
-		return errors.Wrap(err, "cannot start the provider")
+	// The two servers start in no fixed order.
+	for _, url := range []string{p.HealthURL + "/readyz", p.MetricsURL} {
+		if err := run.WaitReady(context.Background(), http.DefaultClient, url); err != nil {
+			run.Kill()
+			return errors.Wrap(err, "cannot start the provider")
+		}
 	}
 	return nil
 }
