@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // concurrentReads bounds the requests that one look at a release has in flight.
@@ -39,7 +40,7 @@ type Verdict struct {
 // without, they are not judged. An object that cannot be read is an error,
 // whereas one that does not exist is not ready.
 func Check(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool) (Verdict, error) {
-	open := survey(ctx, conn, judged(objs, jobs), readiness)
+	open := survey(ctx, judged(objs, jobs), &observer{conn: conn, judge: readiness})
 	for _, f := range open {
 		if f.err != nil {
 			return Verdict{}, errors.Wrapf(f.err, "cannot read %s", name(f.obj))
@@ -63,18 +64,17 @@ type finding struct {
 
 // survey reads and judges the objects, and returns in their order those that
 // are not done.
-func survey(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, judge rule) []finding {
+func survey(ctx context.Context, objs []*unstructured.Unstructured, o *observer) []finding {
 	found := make([]finding, len(objs))
 	var g errgroup.Group
 	g.SetLimit(concurrentReads)
 	for i, obj := range objs {
 		g.Go(func() error {
-			live, err := read(ctx, conn, obj)
+			s, err := o.look(ctx, obj)
 			if err != nil {
-				found[i] = finding{obj: obj, err: err, state: pending("cannot read it: " + err.Error())}
-				return nil
+				s = pending("cannot read it: " + err.Error())
 			}
-			found[i] = finding{obj: obj, state: judge(obj, live)}
+			found[i] = finding{obj: obj, state: s, err: err}
 			return nil
 		})
 	}
@@ -82,20 +82,21 @@ func survey(ctx context.Context, conn *cluster.Connection, objs []*unstructured.
 	return slices.DeleteFunc(found, func(f finding) bool { return f.done })
 }
 
-// read returns the live object, or nil if it or its kind does not exist.
+// read returns the live object, or nil if it or its kind does not exist. It is
+// of another version than obj if that one is no longer served.
 func read(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	live, err := get(ctx, conn, obj)
+	var live *unstructured.Unstructured
+	err := served.Read(ctx, conn, obj.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+		live, err = get(ctx, conn, mapping, obj)
+		return err
+	})
 	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return nil, nil
 	}
 	return live, err
 }
 
-func get(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
-	mapping, err := conn.RESTMapping(ctx, obj.GroupVersionKind())
-	if err != nil {
-		return nil, err
-	}
+func get(ctx context.Context, conn *cluster.Connection, mapping *meta.RESTMapping, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	namespace := obj.GetNamespace()
 	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
 		namespace = ""

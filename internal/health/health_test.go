@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -66,6 +68,19 @@ func mentions(t *testing.T, got any, parts ...string) {
 			t.Errorf("%q does not mention %q", fmt.Sprint(got), part)
 		}
 	}
+}
+
+// glance returns the result of a wait that has time for a single look. On a
+// stalled machine that look can go unanswered, and is then made again.
+func (f *fixture) glance(wait func(context.Context, *cluster.Connection, []*unstructured.Unstructured, time.Duration, func(string)) error, objs []*unstructured.Unstructured) (err error) {
+	f.t.Helper()
+	harness.Eventually(f.t, func() error {
+		if err = wait(f.t.Context(), f.conn, objs, time.Millisecond, nil); strings.Contains(fmt.Sprint(err), "cannot read") {
+			return err
+		}
+		return nil
+	})
+	return err
 }
 
 func TestCheck(t *testing.T) {
@@ -142,6 +157,35 @@ func TestCheckDoesNotGuess(t *testing.T) {
 	mentions(t, err, "settings")
 }
 
+func TestCheckReadsThroughAnotherVersion(t *testing.T) {
+	f := setUp(t)
+	group := f.ns + ".example.org"
+	direct.ServeGadgets(t, f.Cluster, group, true)
+	objs := f.decode(`{apiVersion: $NS.example.org/v1, kind: Gadget, metadata: {name: g, namespace: $NS}}`)
+	current := f.create(`{apiVersion: $NS.example.org/v2, kind: Gadget, metadata: {name: g, namespace: $NS}}`)[0]
+	check := func(reason string, want Verdict) {
+		t.Helper()
+		got, err := Check(t.Context(), f.conn, objs, false)
+		harness.Must(t, err)
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s\n-want +got:\n%s", reason, diff)
+		}
+	}
+	check("Its own version is served.", Verdict{Ready: true})
+
+	direct.ServeGadgets(t, f.Cluster, group, false)
+	start := time.Now()
+	check("The connection still remembers the version that has gone.", Verdict{Ready: true})
+
+	f.setStatus(current, `conditions: [{type: Stalled, status: "True", message: no quota}]`)
+	f.proxy.Reset()
+	check("It is judged, and not only found.", Verdict{Failed: true, Message: f.expand("Gadget $NS/g: no quota")})
+	// After a minute, discovery is due again.
+	if requests := f.proxy.Requests(); len(requests) != 1 && time.Since(start) < time.Minute {
+		t.Errorf("want one read and no discovery, got %v", requests)
+	}
+}
+
 func TestWaitFollowsARollout(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(configMap, deployment)
@@ -186,12 +230,12 @@ func TestWaitGone(t *testing.T) {
 	original := []*unstructured.Unstructured{&f.Get(t, ref).Unstructured}
 	f.Patch(t, ref, `metadata: {finalizers: [example.org/hold]}`)
 	f.Delete(t, ref)
-	mentions(t, WaitGone(t.Context(), f.conn, objs, time.Millisecond, nil), "settings", "example.org/hold")
+	mentions(t, f.glance(WaitGone, objs), "settings", "example.org/hold")
 
 	harness.Must(t, WaitGone(t.Context(), f.conn, objs, harness.Timeout, func(string) { f.Patch(t, ref, `metadata: {finalizers: null}`) }))
 
 	f.create(configMap)
-	harness.Must(t, errors.Wrap(WaitGone(t.Context(), f.conn, original, time.Millisecond, nil), "a namesake is another object"))
+	harness.Must(t, errors.Wrap(f.glance(WaitGone, original), "a namesake is another object"))
 }
 
 func TestWaitFinished(t *testing.T) {
@@ -199,7 +243,7 @@ func TestWaitFinished(t *testing.T) {
 	objs := f.create(job, pod, deployment)
 	f.setStatus(objs[0], jobRunning)
 	f.setStatus(objs[1], `phase: Running, conditions: [{type: Ready, status: "True"}]`)
-	mentions(t, WaitFinished(t.Context(), f.conn, objs, time.Millisecond, nil), "Job", "and 1 more")
+	mentions(t, f.glance(WaitFinished, objs), "Job", "and 1 more")
 
 	f.setStatus(objs[0], "active: 0, "+jobComplete)
 	f.setStatus(objs[1], `phase: Failed`)

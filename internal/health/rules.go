@@ -35,6 +35,9 @@ func done() state                 { return state{done: true} }
 func pending(detail string) state { return state{detail: detail} }
 func failed(detail string) state  { return state{failed: true, detail: detail} }
 
+// final reports whether there is nothing more to wait for.
+func (s state) final() bool { return s.done || s.failed }
+
 // A rule judges the live counterpart of obj, which is nil if there is none.
 type rule func(obj, live *unstructured.Unstructured) state
 

@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	firstPoll   = 100 * time.Millisecond
-	slowestPoll = 2 * time.Second
+	firstPoll    = 100 * time.Millisecond
+	slowestPoll  = 2 * time.Second
+	longestPause = 5 * slowestPoll
 
 	// One look at the objects may take what is left of the time-out, within
 	// these bounds: the last look still gets an answer, and a request that
@@ -26,32 +27,46 @@ const (
 // It fails at once on an object that has failed, and at the time-out names what
 // it waited for. Reads that fail are made again. When ctx ends it returns the
 // cause. If progress is not nil, it is called whenever what is waited for changes.
+//
+// A Job that is given with a resourceVersion is judged by the last state that it
+// has had since, even if it is gone. That takes the right to watch it; without,
+// one that expires counts as complete once it is gone.
 func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool, timeout time.Duration, progress func(string)) error {
-	return poll(ctx, conn, judged(objs, jobs), readiness, timeout, progress)
+	o := &observer{conn: conn, judge: readiness, runs: isJob, deleted: failed("deleted before it finished")}
+	return o.poll(ctx, judged(objs, jobs), timeout, progress)
 }
 
 // WaitGone waits, as Wait does, until each object is gone or, if it is given
 // with a UID, has been replaced.
 func WaitGone(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, timeout time.Duration, progress func(string)) error {
-	return poll(ctx, conn, objs, absence, timeout, progress)
+	o := &observer{conn: conn, judge: absence}
+	return o.poll(ctx, objs, timeout, progress)
 }
 
 // WaitFinished waits, as Wait does, for a chart's hooks: Jobs must complete and
-// Pods succeed. As in Helm, one that was deleted has finished, and other kinds
-// are not waited for.
+// Pods succeed. As in Helm, one that was deleted and not seen to fail has
+// passed, and other kinds are not waited for.
 func WaitFinished(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, timeout time.Duration, progress func(string)) error {
-	runnable := slices.DeleteFunc(slices.Clone(objs), func(o *unstructured.Unstructured) bool {
-		return kindOf(o) != kindJob && kindOf(o) != kindPod
-	})
-	return poll(ctx, conn, runnable, completion, timeout, progress)
+	runnable := slices.DeleteFunc(slices.Clone(objs), func(o *unstructured.Unstructured) bool { return !Runs(o) })
+	o := &observer{conn: conn, judge: completion, runs: Runs, deleted: done()}
+	return o.poll(ctx, runnable, timeout, progress)
 }
 
-func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, judge rule, timeout time.Duration, progress func(string)) error {
+// Runs reports whether an object runs to an end, as Jobs and Pods do.
+func Runs(o *unstructured.Unstructured) bool { return isJob(o) || kindOf(o) == kindPod }
+
+func isJob(o *unstructured.Unstructured) bool { return kindOf(o) == kindJob }
+
+func (o *observer) poll(ctx context.Context, objs []*unstructured.Unstructured, timeout time.Duration, progress func(string)) error {
+	ctx, dismiss := context.WithCancel(ctx)
+	defer dismiss()
+	o.ctx, o.news, o.witnesses = ctx, make(chan struct{}, 1), map[*unstructured.Unstructured]*witness{}
+
 	deadline := time.Now().Add(timeout)
 	reported := ""
 	for interval := firstPoll; ; interval = min(interval*3/2, slowest(time.Until(deadline), timeout)) {
 		look, cancel := context.WithTimeout(ctx, min(max(time.Until(deadline), shortestLook), longestLook))
-		open := survey(look, conn, objs, judge)
+		open := survey(look, objs, o)
 		cancel()
 
 		v := verdict(open)
@@ -71,13 +86,18 @@ func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Un
 		}
 
 		objs = make([]*unstructured.Unstructured, len(open))
+		// What is watched is read only in case the watch has gone silent.
+		pause := longestPause
 		for i, f := range open {
-			objs[i] = f.obj
+			if objs[i] = f.obj; !o.witnessOf(f.obj).watching() {
+				pause = interval
+			}
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
-		case <-time.After(min(interval, time.Until(deadline))):
+		case <-o.news:
+		case <-time.After(min(pause, time.Until(deadline))):
 		}
 	}
 }
@@ -85,5 +105,5 @@ func poll(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Un
 // slowest is the longest pause between looks. What has taken minutes is not
 // about to end this second, and many such waits must not load the cluster.
 func slowest(left, timeout time.Duration) time.Duration {
-	return min(max((timeout-left)/10, slowestPoll), 5*slowestPoll)
+	return min(max((timeout-left)/10, slowestPoll), longestPause)
 }

@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/providerhelm/provider-helm/internal/health"
@@ -37,6 +38,10 @@ type kubeClient struct {
 	// The answers say which were there before us.
 	probe   *probe
 	clients map[schema.GroupVersion]*rest.RESTClient
+
+	// sighted holds, by identity, the resourceVersion at which each Job and Pod
+	// was created or found. A wait that starts there cannot miss its end.
+	sighted sync.Map
 }
 
 var (
@@ -144,6 +149,44 @@ func (p *probe) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
+// api is the Client's, and sights what it creates.
+func (k *kubeClient) api(o object) dynamic.ResourceInterface {
+	return sighting{ResourceInterface: k.Client.api(o), kube: k}
+}
+
+// read is the Client's, and sights what it finds.
+func (k *kubeClient) read(ctx context.Context, o object) (*unstructured.Unstructured, error) {
+	return k.sight(k.Client.read(ctx, o))
+}
+
+type sighting struct {
+	dynamic.ResourceInterface
+	kube *kubeClient
+}
+
+func (s sighting) Create(ctx context.Context, o *unstructured.Unstructured, opts metav1.CreateOptions, subresources ...string) (*unstructured.Unstructured, error) {
+	return s.kube.sight(s.ResourceInterface.Create(ctx, o, opts, subresources...))
+}
+
+func (k *kubeClient) sight(live *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
+	if live != nil && health.Runs(live) {
+		k.sighted.Store(identity(live), live.GetResourceVersion())
+	}
+	return live, err
+}
+
+// asSighted returns the objects, with the versions at which they were sighted.
+func (k *kubeClient) asSighted(list kube.ResourceList) []*unstructured.Unstructured {
+	objs := plain(objects(list))
+	for i, o := range objs {
+		if version, ok := k.sighted.Load(identity(o)); ok {
+			objs[i] = o.DeepCopy()
+			objs[i].SetResourceVersion(version.(string))
+		}
+	}
+	return objs
+}
+
 // Create makes a hook's objects, or those of an install that found none.
 func (k *kubeClient) Create(list kube.ResourceList) (res *kube.Result, err error) {
 	defer guard(&err)
@@ -191,7 +234,7 @@ func (k *kubeClient) DeleteWithPropagationPolicy(kube.ResourceList, metav1.Delet
 // Wait waits until the objects are ready.
 func (k *kubeClient) Wait(list kube.ResourceList, timeout time.Duration) error {
 	return k.await(func(report func(string)) error {
-		return health.Wait(k.ctx, k.conn, plain(objects(list)), k.WaitForJobs, timeout, report)
+		return health.Wait(k.ctx, k.conn, k.asSighted(list), k.WaitForJobs, timeout, report)
 	})
 }
 
@@ -203,7 +246,7 @@ func (k *kubeClient) WaitWithJobs(list kube.ResourceList, timeout time.Duration)
 // WatchUntilReady waits for a hook, which a cancellation leaves to finish.
 func (k *kubeClient) WatchUntilReady(list kube.ResourceList, timeout time.Duration) error {
 	return k.await(func(report func(string)) error {
-		return health.WaitFinished(k.hookCtx, k.conn, plain(objects(list)), timeout, report)
+		return health.WaitFinished(k.hookCtx, k.conn, k.asSighted(list), timeout, report)
 	})
 }
 
