@@ -3,6 +3,7 @@ package drift
 import (
 	"context"
 	"encoding/json"
+	"reflect"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -55,10 +56,17 @@ func Correct(ctx context.Context, conn *cluster.Connection, objs []*unstructured
 }
 
 func (s subject) correct(ctx context.Context, conn *cluster.Connection, witness *subject) error {
-	client, err := s.client(ctx, conn)
+	c, err := s.collection(ctx, conn)
 	if err != nil {
 		return err
 	}
+	if !s.comparableIn(c) {
+		if err := c.find(ctx, conn, s.id.name); !kerrors.IsNotFound(err) {
+			return err
+		}
+		return errors.Errorf("the cluster no longer serves it as %s: upgrade to a chart that uses %s", s.id.apiVersion, c.resource.GroupVersion())
+	}
+	client := c.client(conn)
 	var applier string
 	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := client.Get(ctx, s.id.name, metav1.GetOptions{})
@@ -86,13 +94,27 @@ func (s subject) correct(ctx context.Context, conn *cluster.Connection, witness 
 }
 
 // repair patches live with what the manifest sets, and returns where they
-// differed and what the server made of it. Without differences it sends nothing.
+// differed and what the server made of it. If the server refuses, only what is
+// firm counts: a blank may have been filled in for good, as a claim's volumeName
+// is, and no dry run shows which others were.
 func (s subject) repair(ctx context.Context, client dynamic.ResourceInterface, live *unstructured.Unstructured, dryRun []string) ([]difference, *unstructured.Unstructured, error) {
 	want, err := s.wanted()
 	if err != nil {
 		return nil, nil, err
 	}
-	o := overlay{ignored: s.ignored, keys: listKeys(live.GetManagedFields())}
+	differences, result, err := s.impose(ctx, client, want, live, dryRun)
+	if !refused(err) {
+		return differences, result, err
+	}
+	if less := firm(s.manifest.GroupVersionKind(), want); !reflect.DeepEqual(less, want) {
+		return s.impose(ctx, client, less, live, dryRun)
+	}
+	return differences, nil, err
+}
+
+// impose is repair for the given fields. Without differences it sends nothing.
+func (s subject) impose(ctx context.Context, client dynamic.ResourceInterface, want any, live *unstructured.Unstructured, dryRun []string) ([]difference, *unstructured.Unstructured, error) {
+	o := overlay{ignored: s.ignored, keys: listKeys(live.GetManagedFields()), service: s.is("", "Service")}
 	merged := o.merge(place{}, want, live.Object)
 	differences := o.differences
 	if len(differences) == 0 {

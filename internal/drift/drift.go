@@ -22,9 +22,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // AnnotationDetection exempts an object that has it set to "disabled", in the
@@ -57,7 +59,8 @@ type Drift struct {
 }
 
 // Detect returns the objects that have drifted, in the manifest's order, and
-// changes nothing. A null or an empty list in the manifest sets nothing.
+// changes nothing. A null or an empty list in the manifest sets nothing. An object
+// whose API version is no longer served only has to exist.
 //
 // The version identifies objs and ignore together. While it stays the same, an
 // object that has not changed since memo last saw it is not judged again.
@@ -115,18 +118,28 @@ func identityOf(o *unstructured.Unstructured) identity {
 
 func (id identity) String() string { return id.kind + " " + path.Join(id.namespace, id.name) }
 
-// judge reads the live object and compares it, unless only its status has
-// changed since the last verdict.
 func (s subject) judge(ctx context.Context, conn *cluster.Connection, last verdict) (verdict, error) {
-	client, err := s.client(ctx, conn)
-	if meta.IsNoMatchError(err) {
-		return verdict{missing: true}, nil
-	}
-	if err != nil {
-		return verdict{}, err
-	}
 	var v verdict
-	err = retry.RetryOnConflict(retry.DefaultRetry, func() error {
+	err := served.Read(ctx, conn, s.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+		c := s.collectionAt(mapping)
+		if !s.comparableIn(c) {
+			v = verdict{}
+			return c.find(ctx, conn, s.id.name)
+		}
+		v, err = s.compare(ctx, c.client(conn), last)
+		return err
+	})
+	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return verdict{missing: !s.expires()}, nil
+	}
+	return v, err
+}
+
+// compare reads the live object and compares it, unless only its status has
+// changed since the last verdict.
+func (s subject) compare(ctx context.Context, client dynamic.ResourceInterface, last verdict) (verdict, error) {
+	var v verdict
+	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		live, err := client.Get(ctx, s.id.name, metav1.GetOptions{})
 		if err != nil {
 			return err
@@ -146,9 +159,6 @@ func (s subject) judge(ctx context.Context, conn *cluster.Connection, last verdi
 		v.paths = confirmed(differences, live, result)
 		return nil
 	})
-	if kerrors.IsNotFound(err) {
-		return verdict{missing: !s.expires()}, nil
-	}
 	return v, err
 }
 

@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -32,6 +33,9 @@ const (
 		volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}]}}`
 	service = `{apiVersion: v1, kind: Service, metadata: {name: web, namespace: $NS}, spec: {type: NodePort, clusterIP: "",
 		ports: [{name: http, port: 80, nodePort: null}]}}`
+	unnamed = `{apiVersion: v1, kind: Service, metadata: {name: web, namespace: $NS}, spec: {ports: [{port: 80, targetPort: 0}]}}`
+	claim   = `{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data, namespace: $NS, labels: {a: b}}, spec: {volumeName: "",
+		accessModes: [ReadWriteOnce], resources: {requests: {storage: 1024Mi}}}}`
 	secret    = `{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: $NS}, data: {user: YWRtaW4=}, stringData: {password: hunter2, empty: ""}}`
 	configMap = `{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: $NS, labels: {a.io/b: c}}, data: {size: "1", commit: "12e345678901"}}`
 	role      = `{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: r, namespace: $NS}, rules: [{apiGroups: [""], resources: [pods], verbs: [get]}]}`
@@ -149,6 +153,34 @@ func TestDetectAndCorrect(t *testing.T) {
 			reason: "A renumbered port is the same port.", object: service, edits: []string{add("/spec/ports/0/port", "81")},
 			want: []string{"/spec/ports/0/port"}, after: map[string]string{"/spec/ports/0/port": "80", "/spec/ports/1": "null"},
 		},
+		"UnnamedPort": {
+			reason: "A Service's only port needs no name to be the same port.", object: unnamed,
+			edits: []string{add("/spec/ports/0/port", "81"), add("/spec/ports/0/appProtocol", "http")},
+			want:  []string{"/spec/ports/0/port"}, after: map[string]string{"/spec/ports": "[{port: 80, targetPort: 80, protocol: TCP, appProtocol: http}]"},
+		},
+		"IgnoredUnnamedPort": {
+			reason: "So its number can be ignored.", object: unnamed, edits: []string{add("/spec/ports/0", "{port: 81}"), remove("/spec/ports/1")},
+			ignore: []Ignore{{Paths: []string{"/spec/ports/0/port"}}},
+		},
+		"ExclusiveItems": {
+			reason: "Items that cannot stand beside the chart's make way.", object: unnamed,
+			edits: []string{add("/spec/ports", "[{name: a, port: 81}, {name: b, port: 82}]")},
+			want:  []string{"/spec/ports"}, after: map[string]string{"/spec/ports": "[{port: 80, targetPort: 80, protocol: TCP}]"},
+		},
+		"ExclusiveItem": {
+			reason: "So does one that is valid only by itself.", object: strings.Replace(service, "ports: [", "ports: [{name: dns, port: 53}, ", 1),
+			edits: []string{add("/spec/ports", "[{port: 81}]")},
+			want:  []string{"/spec/ports"}, after: map[string]string{"/spec/ports/0/port": "53", "/spec/ports/1/port": "80", "/spec/ports/2": "null"},
+		},
+		"BoundClaim": {reason: "A blank that was filled in for good is not drift.", object: claim, edits: []string{add("/spec/volumeName", "pv")}},
+		"EditedBoundClaim": {
+			reason: "Nor does it stand in the way of a repair.", object: claim, edits: []string{add("/spec/volumeName", "pv"), add("/metadata/labels/a", "c")},
+			want: []string{"/metadata/labels/a"}, after: map[string]string{"/metadata/labels/a": "b", "/spec/volumeName": "pv"},
+		},
+		"FilledBlank": {
+			reason: "A blank that can be had back is the chart's.", object: deployment, edits: []string{add(container+"/env/1/value", "x")},
+			want: []string{container + "/env/1/value"}, after: map[string]string{container + "/env/1": "{name: B}"},
+		},
 		"ExclusiveFields": {
 			reason: "What cannot stand beside the chart's field makes way.", object: deployment,
 			edits: []string{
@@ -254,6 +286,39 @@ func TestMissing(t *testing.T) {
 
 	objs[0].SetAPIVersion("unserved.example.org/v1")
 	f.wantDrift("An object goes with its kind.", objs[:1], nil, nil, driftOf(objs[0]))
+}
+
+func TestVersionNoLongerServed(t *testing.T) {
+	f := setUp(t)
+	group := f.ns + ".example.org"
+	direct.ServeGadgets(t, f.Cluster, group, true)
+	objs, memo := f.create(`{apiVersion: $NS.example.org/v1, kind: Gadget, metadata: {name: g, namespace: $NS}, spec: {size: 1}}`), &Memo{}
+	f.edit(objs[0], add("/spec/size", "2"))
+	edited := driftOf(objs[0], "/spec/size")
+	f.wantDrift("Its own version is served.", objs, nil, memo, edited)
+
+	direct.ServeGadgets(t, f.Cluster, group, false)
+	f.wantDrift("Fields of different versions cannot be compared.", objs, nil, memo, nil)
+	harness.Must(t, Correct(t.Context(), f.conn, objs, nil, edited))
+
+	f.Delete(t, harness.Ref{APIVersion: group + "/v2", Kind: "Gadget", Namespace: f.ns, Name: "g"})
+	f.wantDrift("It still has to exist.", objs, nil, memo, driftOf(objs[0]))
+	if err := Correct(t.Context(), f.conn, objs, nil, driftOf(objs[0])); !strings.Contains(fmt.Sprint(err), group+"/v1") {
+		t.Errorf("want an error that names the version, got %v", err)
+	}
+}
+
+func TestReadOnlyCredentials(t *testing.T) {
+	f := setUp(t)
+	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Status: http.StatusForbidden})
+	idle := strings.NewReplacer("name: web", "name: idle", "replicas: 2", "replicas: 0").Replace(deployment)
+	objs := f.create(idle, secret, deployment, statefulSet, service, strings.Replace(unnamed, "web", "unnamed", 1), claim)
+	f.wantDrift("What the server fills in or drops is not drift.", objs, nil, nil, nil)
+
+	f.edit(objs[0], add("/spec/replicas", "1"), add(pod+"/hostNetwork", "true"), remove(container+"/args"))
+	f.edit(objs[1], add("/data/empty", "eA=="))
+	want := append(driftOf(objs[0], "/spec/replicas", container+"/args", pod+"/hostNetwork"), driftOf(objs[1], "/data/empty")...)
+	f.wantDrift("A zero that the server keeps is still the chart's.", objs, nil, nil, want)
 }
 
 func TestMemo(t *testing.T) {

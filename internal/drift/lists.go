@@ -101,6 +101,12 @@ func pair(keys []string, want, live []any) []int {
 	return pairs
 }
 
+// solePort reports whether two lists of a Service's ports must mean the same
+// one, whatever its number: a port without a name can have no other beside it.
+func solePort(want, live []any) bool {
+	return len(want) == 1 && len(live) == 1 && (fieldOf(want[0], "name") == nil || fieldOf(live[0], "name") == nil)
+}
+
 // identify returns false if the item lacks one of the keys.
 func identify(item any, keys []string) (string, bool) {
 	if len(keys) == 0 {

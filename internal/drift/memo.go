@@ -83,7 +83,7 @@ func unchanged(ctx context.Context, conn *cluster.Connection, subjects []subject
 		if _, ok := known[s.id]; !ok {
 			continue
 		}
-		if c, err := s.collection(ctx, conn); err == nil {
+		if c, err := s.collection(ctx, conn); err == nil && s.comparableIn(c) {
 			members[c] = append(members[c], i)
 		}
 	}

@@ -25,6 +25,8 @@ type overlay struct {
 	ignored []string
 	// keys is what listKeys found in the live object.
 	keys map[string][]string
+	// service is set if the object is one.
+	service bool
 	// rejected are paths that validation objected to in an earlier result. Fields
 	// that others put there, or beside one of ours there, make way.
 	rejected []string
@@ -150,7 +152,11 @@ func (o *overlay) mergeKeyed(at place, keys []string, want, live []any) any {
 	kept := slices.Clone(live)
 	missing := map[int][]any{}
 	previous := -1
-	for i, j := range pair(keys, want, live) {
+	pairs := pair(keys, want, live)
+	if o.service && at.field == "/spec/ports" && solePort(want, live) {
+		pairs[0] = 0
+	}
+	for i, j := range pairs {
 		switch {
 		case j >= 0:
 			kept[j], previous = o.merge(at.index(j), want[i], live[j]), j
@@ -161,14 +167,42 @@ func (o *overlay) mergeKeyed(at place, keys []string, want, live []any) any {
 	if len(missing) > 0 {
 		o.differences = append(o.differences[:start], difference{path: at.path})
 	}
-	merged := missing[-1]
-	for j, item := range kept {
-		merged = append(append(merged, item), missing[j]...)
+	var merged []any
+	var restored, others []int
+	for j := -1; j < len(kept); j++ {
+		if j >= 0 {
+			if !slices.Contains(pairs, j) && !o.ignoresPartOf(at.index(j)) {
+				others = append(others, len(merged))
+			}
+			merged = append(merged, kept[j])
+		}
+		for _, item := range missing[j] {
+			restored, merged = append(restored, len(merged)), append(merged, item)
+		}
 	}
 	if len(merged) == 0 {
 		return nil
 	}
-	return merged
+	return o.makeWay(at, merged, restored, others)
+}
+
+// makeWay drops the items of others that cannot stand beside the restored ones:
+// those that validation objected to, or all if it objected to a restored one.
+// Both are given as ascending indices.
+func (o *overlay) makeWay(at place, items []any, restored, others []int) []any {
+	if len(restored) == 0 {
+		return items
+	}
+	rejected := func(i int) bool {
+		return slices.ContainsFunc(o.rejected, func(p string) bool { return within(p, at.index(i).path) })
+	}
+	all := slices.ContainsFunc(restored, rejected)
+	for _, i := range slices.Backward(others) {
+		if all || rejected(i) {
+			items = slices.Delete(items, i, i+1)
+		}
+	}
+	return items
 }
 
 // alike reports whether the server might store want as live: it omits most zero

@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // serverPaths are the server's to set, whatever a manifest says.
@@ -141,22 +142,34 @@ type collection struct {
 }
 
 func (s subject) collection(ctx context.Context, conn *cluster.Connection) (collection, error) {
-	mapping, err := conn.RESTMapping(ctx, s.manifest.GroupVersionKind())
+	mapping, err := served.Mapping(ctx, conn, s.manifest.GroupVersionKind())
 	if err != nil {
 		return collection{}, err
 	}
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		return collection{resource: mapping.Resource}, nil
-	}
-	return collection{resource: mapping.Resource, namespace: s.id.namespace}, nil
+	return s.collectionAt(mapping), nil
 }
 
-func (s subject) client(ctx context.Context, conn *cluster.Connection) (dynamic.ResourceInterface, error) {
-	c, err := s.collection(ctx, conn)
-	if err != nil {
-		return nil, err
+func (s subject) collectionAt(mapping *meta.RESTMapping) collection {
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
+		return collection{resource: mapping.Resource}
 	}
-	return conn.Dynamic().Resource(c.resource).Namespace(c.namespace), nil
+	return collection{resource: mapping.Resource, namespace: s.id.namespace}
+}
+
+// comparableIn reports whether c has the manifest's version. In another, the
+// same field may have another place or meaning.
+func (s subject) comparableIn(c collection) bool {
+	return c.resource.Version == s.manifest.GroupVersionKind().Version
+}
+
+func (c collection) client(conn *cluster.Connection) dynamic.ResourceInterface {
+	return conn.Dynamic().Resource(c.resource).Namespace(c.namespace)
+}
+
+// find returns nil if the collection has an object of this name.
+func (c collection) find(ctx context.Context, conn *cluster.Connection, name string) error {
+	_, err := conn.Metadata().Resource(c.resource).Namespace(c.namespace).Get(ctx, name, metav1.GetOptions{})
+	return err
 }
 
 // withoutValues rewords the server's errors that can quote the object:
