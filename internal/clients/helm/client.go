@@ -124,22 +124,31 @@ func (c *Client) Objects(ctx context.Context, r revision.Revision) ([]Object, er
 	if err != nil {
 		return nil, err
 	}
-	return c.list(r, objs), nil
+	if !placed(objs) {
+		return names(plain(objs)), nil
+	}
+	return c.list(r, plain(objs)), nil
 }
 
-func (c *Client) list(r revision.Revision, objs []*unstructured.Unstructured) []Object {
+func names(objs []*unstructured.Unstructured) []Object {
 	listed := make([]Object, len(objs))
 	for i, o := range objs {
 		listed[i] = Object{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
 	}
+	return listed
+}
+
+// list keeps a revision's objects for Objects.
+func (c *Client) list(r revision.Revision, objs []*unstructured.Unstructured) []Object {
+	listed := names(objs)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listed, c.listedOf = listed, r.UID
 	return listed
 }
 
-// Manifest returns a revision's objects as Helm applied them. They are kept for
-// the next call and must not be changed.
+// Manifest returns a revision's objects as Helm applied them. They must not be
+// changed: once the namespace of each is known, they are kept for the next call.
 func (c *Client) Manifest(ctx context.Context, r revision.Revision) ([]*unstructured.Unstructured, error) {
 	c.mu.Lock()
 	objs, ok := c.manifest, c.manifestOf == r.UID
@@ -147,23 +156,26 @@ func (c *Client) Manifest(ctx context.Context, r revision.Revision) ([]*unstruct
 	if ok {
 		return objs, nil
 	}
-	objs, err := c.load(ctx, r)
+	resolved, err := c.load(ctx, r)
 	if err != nil {
 		return nil, err
 	}
+	objs = plain(resolved)
 	for _, o := range objs {
 		c.claim(o)
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.manifest, c.manifestOf = objs, r.UID
+	if placed(resolved) {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.manifest, c.manifestOf = objs, r.UID
+	}
 	return objs, nil
 }
 
-func (c *Client) load(ctx context.Context, r revision.Revision) ([]*unstructured.Unstructured, error) {
+func (c *Client) load(ctx context.Context, r revision.Revision) ([]object, error) {
 	rel, err := c.store.Load(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	return c.place(ctx, rel.Manifest)
+	return c.resolve(ctx, rel.Manifest, false)
 }

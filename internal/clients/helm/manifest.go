@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -134,6 +135,12 @@ func (c *Client) resolve(ctx context.Context, manifest string, exact bool) ([]ob
 		objs[i] = object{Unstructured: o, mapping: mapping}
 	}
 	return objs, nil
+}
+
+// placed reports whether each object has its namespace. One of a kind that is
+// not served gets none, as only its API can say whether it needs one.
+func placed(objs []object) bool {
+	return !slices.ContainsFunc(objs, func(o object) bool { return o.mapping == nil && o.GetNamespace() == "" })
 }
 
 // place is resolve for those who need only the objects.
