@@ -148,6 +148,10 @@ func (p *pass) following(ctx context.Context) bool {
 		t.op.Cancel(errSuperseded)
 	}
 	if c := p.mem.helm; c != nil && t.Action != decide.Resolve {
+		// Connecting hands the operation a token that has been rotated since it began.
+		if fresh, err := p.open(ctx, p.mem.target, false); err == nil && fresh != c {
+			fresh.Close()
+		}
 		h, _ := c.Known()
 		p.site = &site{Target: p.mem.target, client: c, history: h}
 		// The pass after the operation reports an error that lasts.
