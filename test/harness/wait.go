@@ -6,8 +6,10 @@ import (
 )
 
 // Timeout bounds every wait. It only has to tell "never" from "on a very busy
-// machine"; speed is for the benchmarks to judge.
-const Timeout = 2 * time.Minute
+// machine"; speed is for the benchmarks to judge. It stays below the five
+// minutes that waitTimeout and a hook's timeout default to, so that neither
+// running out can pass for the event that a test waits for.
+const Timeout = 4 * time.Minute
 
 // Eventually calls check until it returns nil, and fails the test with its last
 // error after Timeout.
