@@ -47,7 +47,8 @@ type Case struct {
 	// Proxy is set with Proxied. The test's own requests do not pass through it.
 	Proxy *Proxy
 
-	providers []*Provider
+	providers      []*Provider
+	sharesProvider bool
 }
 
 var (
@@ -76,7 +77,7 @@ func New(t testing.TB, opts ...Option) *Case {
 		Must(t, err)
 		c.Provider, err = sharedProvider()
 		Must(t, err)
-		c.providers = []*Provider{c.Provider}
+		c.providers, c.sharesProvider = []*Provider{c.Provider}, true
 	}
 
 	kubeconfig := c.Target.Kubeconfig()
@@ -159,20 +160,4 @@ func (c *Case) applyData(kind, name string, data map[string]string) {
 	}
 	u.Object["data"] = fields
 	c.Control.ApplyObjects(c.T, u)
-}
-
-// ProviderConfigs creates or updates a Secret with the key "kubeconfig", and a
-// config of each of the three kinds that reads it, all of one name. Two of the
-// kinds are cluster-scoped, so put ${NS} in the name.
-func (c *Case) ProviderConfigs(name string, kubeconfig []byte) {
-	c.T.Helper()
-	c.Secret(name, map[string]string{"kubeconfig": string(kubeconfig)})
-	for _, head := range []string{
-		`apiVersion: helm.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: "%[1]s"}`,
-		`apiVersion: helm.m.crossplane.io/v1beta1, kind: ClusterProviderConfig, metadata: {name: "%[1]s"}`,
-		`apiVersion: helm.m.crossplane.io/v1beta1, kind: ProviderConfig, metadata: {name: "%[1]s", namespace: "${NS}"}`,
-	} {
-		const spec = `spec: {credentials: {source: Secret, secretRef: {namespace: "${NS}", name: "%[1]s", key: kubeconfig}}}`
-		c.Control.Apply(c.T, c.Expand(fmt.Sprintf("{"+head+", "+spec+"}", name)))
-	}
 }

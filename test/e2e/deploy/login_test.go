@@ -68,12 +68,11 @@ func TestChartCredentials(t *testing.T) {
 	c.Secret("wrong", login("other"))
 	c.ConfigMap("ca", map[string]string{"ca.crt": string(charthost.New(t, charthost.Options{TLS: true}).CABundle())})
 	for _, scope := range harness.Scopes {
-		c.Control.Patch(t, c.Ref(scope.APIVersion(), "ProviderConfig", "${NS}"), fmt.Sprintf(`
-			spec:
-			  chartCredentials:
-			  - {prefix: "%[1]s", secretRef: {name: wrong, namespace: %[2]s}}
-			  - {prefix: "%[1]s/team/charts", secretRef: {name: right, namespace: %[2]s}}
-			  - {prefix: "%[1]s/team", secretRef: {name: wrong, namespace: %[2]s}}`, host.URL, c.Namespace))
+		c.EditConfig(scope, "ProviderConfig", fmt.Sprintf(`
+			chartCredentials:
+			- {prefix: "%[1]s", secretRef: {name: wrong, namespace: %[2]s}}
+			- {prefix: "%[1]s/team/charts", secretRef: {name: right, namespace: %[2]s}}
+			- {prefix: "%[1]s/team", secretRef: {name: wrong, namespace: %[2]s}}`, host.URL, c.Namespace))
 	}
 
 	for name, tc := range map[string]struct {

@@ -42,9 +42,9 @@ func TestChartCredentialsOfANamespacedConfigAreItsOwn(t *testing.T) {
 	chart := at(host.Add(sample()))
 	owner, other := harness.New(t), harness.New(t)
 	owner.Secret("login", chartLogin)
-	credentials := `spec: {chartCredentials: [{prefix: "` + host.URL + `", secretRef: {name: login, namespace: ` + owner.Namespace + `}}]}`
+	credentials := `chartCredentials: [{prefix: "` + host.URL + `", secretRef: {name: login, namespace: ` + owner.Namespace + `}}]`
 	for _, c := range []*harness.Case{owner, other} {
-		c.Control.Patch(t, c.Ref(harness.Namespaced.APIVersion(), "ProviderConfig", "${NS}"), credentials)
+		c.EditConfig(harness.Namespaced, "ProviderConfig", credentials)
 	}
 
 	owner.Release(harness.Namespaced, "web", chart).Wait(harness.Ready)

@@ -8,7 +8,7 @@ import (
 
 // restrict edits the case's ClusterProviderConfig.
 func restrict(c *harness.Case, spec string) {
-	c.Control.Patch(c.T, c.Ref(harness.Namespaced.APIVersion(), "ClusterProviderConfig", "${NS}"), c.Expand("spec: "+spec))
+	c.EditConfig(harness.Namespaced, "ClusterProviderConfig", spec)
 }
 
 func TestClusterProviderConfigServesOnlyWhomItAdmits(t *testing.T) {
