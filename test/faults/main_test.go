@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"hash/crc32"
 	"math/rand/v2"
 	"os"
 	"strconv"
@@ -22,12 +23,16 @@ func TestMain(m *testing.M) {
 
 func everything() bool { return os.Getenv("FAULTS") == "all" }
 
-func seeded(t *testing.T) *rand.Rand {
+// seeded returns a maker of generators. What one yields depends only on
+// FAULTS_SEED and on its name.
+func seeded(t *testing.T) func(name string) *rand.Rand {
 	t.Helper()
 	seed, err := strconv.ParseUint(cmp.Or(os.Getenv("FAULTS_SEED"), "1"), 10, 64)
 	harness.Must(t, err)
 	t.Logf("FAULTS_SEED=%d", seed)
-	return rand.New(rand.NewPCG(seed, 0))
+	return func(name string) *rand.Rand {
+		return rand.New(rand.NewPCG(seed, uint64(crc32.ChecksumIEEE([]byte(name)))))
+	}
 }
 
 // startProvider starts one that never polls, so that a poll cannot rescue a

@@ -27,7 +27,7 @@ func TestSoak(t *testing.T) {
 	}
 	length, err := time.ParseDuration(cmp.Or(os.Getenv("FAULTS_SOAK"), "10m"))
 	harness.Must(t, err)
-	random := seeded(t)
+	random := seeded(t)("soak")
 	c := harness.New(t, harness.OwnProvider, harness.Proxied)
 	// Slower operations are likelier to be under way when the kill comes.
 	c.Proxy.SetLatency(20 * time.Millisecond)

@@ -1,7 +1,9 @@
 package faults
 
 import (
+	"cmp"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -40,7 +42,7 @@ func (p point) String() string { return fmt.Sprintf("%s-%s-%d", p.operation.name
 // TestSweep shows that no error and no crash, at any step of any operation,
 // keeps a release from converging or leaves anything behind.
 func TestSweep(t *testing.T) {
-	random, requests := seeded(t), record(t)
+	generator, requests := seeded(t), record(t)
 	if t.Failed() {
 		return
 	}
@@ -55,8 +57,7 @@ func TestSweep(t *testing.T) {
 					}
 				}
 				if !everything() {
-					random.Shuffle(len(steps), func(i, j int) { steps[i], steps[j] = steps[j], steps[i] })
-					steps = steps[:min(len(steps), 2)]
+					steps = draw(generator(op.name+"-"+m.name), steps)
 				}
 				points = append(points, steps...)
 			}
@@ -65,6 +66,17 @@ func TestSweep(t *testing.T) {
 			t.Run(batch[0].String(), func(t *testing.T) { sweep(t, batch) })
 		}
 	}
+}
+
+// draw picks two steps. The number of reads varies by one or two between runs,
+// so each step gets a lot that does not depend on how many follow it.
+func draw(random *rand.Rand, steps []point) []point {
+	lots := map[int]uint64{}
+	for _, p := range steps {
+		lots[p.n] = random.Uint64()
+	}
+	byLot := slices.SortedFunc(slices.Values(steps), func(a, b point) int { return cmp.Compare(lots[a.n], lots[b.n]) })
+	return byLot[:min(len(byLot), 2)]
 }
 
 // record returns the requests that each operation makes when nothing breaks.
@@ -104,25 +116,33 @@ func newTrial(t *testing.T, shared *harness.Case, name string, scope harness.Sco
 }
 
 // sweep runs the points side by side. For a crash each is held at its write,
-// and when all are, the provider is killed.
+// and when all are, the provider is killed. A held write times out, so no trial
+// starts while another is still being prepared.
 func sweep(t *testing.T, points []point) {
 	t.Helper()
 	c := harness.New(t, harness.OwnProvider)
 	// Heartbeats are writes too, and would shift the count.
 	first, before := startProvider(c, "1h"), *c
 
-	var arriving, trials sync.WaitGroup
+	var preparing, arriving, trials sync.WaitGroup
 	killed := make(chan struct{})
+	preparing.Add(len(points))
+	arriving.Add(len(points))
 	for _, p := range points {
-		arriving.Add(1)
 		trials.Go(func() {
-			arrive := sync.OnceFunc(arriving.Done)
+			prepared, arrive := sync.OnceFunc(preparing.Done), sync.OnceFunc(arriving.Done)
+			defer prepared()
 			defer arrive()
+			start := func() {
+				prepared()
+				preparing.Wait()
+			}
+			crash := func() {
+				arrive()
+				<-killed
+			}
 			t.Run(p.String(), func(t *testing.T) {
-				p.try(newTrial(t, &before, p.String(), harness.Scopes[p.n%2]), func() {
-					arrive()
-					<-killed
-				})
+				p.try(newTrial(t, &before, p.String(), harness.Scopes[p.n%2]), start, crash)
 			})
 		})
 	}
@@ -140,13 +160,15 @@ func sweep(t *testing.T, points []point) {
 	}
 }
 
-func (p point) try(tr trial, crash func()) {
+// try calls start before it sets the operation off, and crash once it is held.
+func (p point) try(tr trial, start, crash func()) {
 	if p.mode.crash {
 		// With no retry to spend, a crash that counted as a failure would stay one.
 		tr.remediation = atomic
 	}
 	var fault *harness.Injection
 	r, converged := p.operation.begin(tr, func() {
+		start()
 		tr.Proxy.Reset()
 		fault = tr.Proxy.Inject(harness.Fault{Match: p.mode.counts, Nth: p.n, After: p.mode.after, Hang: p.mode.crash})
 	})
