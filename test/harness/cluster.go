@@ -49,6 +49,13 @@ func (r Ref) object() *unstructured.Unstructured {
 	return u
 }
 
+func (r Ref) list() *unstructured.UnstructuredList {
+	l := &unstructured.UnstructuredList{}
+	l.SetAPIVersion(r.APIVersion)
+	l.SetKind(r.Kind + "List")
+	return l
+}
+
 // NewCluster starts an API server that ends with the test. That takes some
 // seconds of CPU, so share one where you can.
 func NewCluster(t testing.TB, o local.Options) *Cluster {
@@ -108,15 +115,41 @@ func (c *Cluster) Get(t testing.TB, r Ref) *Object {
 // List returns the objects of r's kind in r's namespace, or in all if it has none.
 func (c *Cluster) List(t testing.TB, r Ref, opts ...client.ListOption) []*Object {
 	t.Helper()
-	l := &unstructured.UnstructuredList{}
-	l.SetAPIVersion(r.APIVersion)
-	l.SetKind(r.Kind + "List")
+	l := r.list()
 	Must(t, c.Client.List(context.Background(), l, append(opts, client.InNamespace(r.Namespace))...))
 	objs := make([]*Object, len(l.Items))
 	for i := range l.Items {
 		objs[i] = &Object{l.Items[i]}
 	}
 	return objs
+}
+
+// Watch follows an object, which need not exist yet, from a resource version or
+// with "" from now. Each call of the result returns the versions that have
+// arrived since the last, so that none goes unseen however briefly it stood.
+func (c *Cluster) Watch(t testing.TB, r Ref, resourceVersion string) func() []*Object {
+	t.Helper()
+	watcher, err := client.NewWithWatch(c.Config(), client.Options{Mapper: c.Client.RESTMapper()})
+	Must(t, err)
+	w, err := watcher.Watch(t.Context(), r.list(), client.InNamespace(r.Namespace), client.MatchingFields{"metadata.name": r.Name},
+		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: resourceVersion}})
+	Must(t, err)
+	t.Cleanup(w.Stop)
+	return func() (versions []*Object) {
+		t.Helper()
+		for {
+			select {
+			case e := <-w.ResultChan():
+				u, ok := e.Object.(*unstructured.Unstructured)
+				if !ok {
+					t.Fatalf("the watch of %s ended: %v", r, e.Object)
+				}
+				versions = append(versions, &Object{*u})
+			default:
+				return versions
+			}
+		}
+	}
 }
 
 // Patch edits an object with a merge patch written in YAML: null removes a

@@ -1,12 +1,7 @@
 package deploy_test
 
 import (
-	"context"
 	"testing"
-
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -16,32 +11,14 @@ import (
 // the object that is written over several polls, so that no flicker goes unseen.
 func holds(c *harness.Case, r *harness.Release, checks ...harness.Check) {
 	c.T.Helper()
-	from := r.Wait(checks...)
-	watcher, err := client.NewWithWatch(c.Control.Config(), client.Options{})
-	harness.Must(c.T, err)
-	list := &unstructured.UnstructuredList{}
-	list.SetGroupVersionKind(from.GroupVersionKind())
-	ctx, cancel := context.WithCancel(c.T.Context())
-	defer cancel()
-	w, err := watcher.Watch(ctx, list, client.InNamespace(r.Namespace), client.MatchingFields{"metadata.name": r.Name},
-		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: from.GetResourceVersion()}})
-	harness.Must(c.T, err)
-	defer w.Stop()
+	versions := c.Control.Watch(c.T, r.Ref, r.Wait(checks...).GetResourceVersion())
 	harness.Consistently(c.T, rest, func() error {
-		for {
-			select {
-			case e := <-w.ResultChan():
-				u, ok := e.Object.(*unstructured.Unstructured)
-				if !ok {
-					c.T.Fatalf("the watch ended: %v", e.Object)
-				}
-				if err := harness.All(checks...)(r, &harness.Object{Unstructured: *u}); err != nil {
-					return err
-				}
-			default:
-				return nil
+		for _, o := range versions() {
+			if err := harness.All(checks...)(r, o); err != nil {
+				return err
 			}
 		}
+		return nil
 	})
 }
 

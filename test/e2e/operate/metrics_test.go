@@ -1,6 +1,7 @@
 package operate_test
 
 import (
+	"fmt"
 	"net/http"
 	"os"
 	"regexp"
@@ -20,21 +21,12 @@ import (
 func TestMetrics(t *testing.T) {
 	t.Parallel()
 	c, chart := ownProvider(t, harness.Proxied), sample(t)
-	// The installs begin together, and each that gets the only slot hangs in it.
-	held := c.Proxy.Inject(harness.Fault{Hang: true, Match: harness.Matching(http.MethodPost, "/configmaps")})
 	web := c.Release(harness.Namespaced, "web", chart+"driftDetection: {mode: Warn}")
 	var others []*harness.Release
 	for _, name := range []string{"a", "b", "c"} {
 		others = append(others, c.Release(harness.ClusterScoped, name, chart))
 	}
 	p := c.StartProvider("--poll-state-metric=200ms", "--max-concurrent-operations=1", "--leader-election", "--leader-election-namespace="+c.Namespace)
-	harness.Eventually(t, func() error {
-		if matching(scrape(t, p), "provider_helm_operations_queued")[0].Value == 0 {
-			return errors.New("no operation waits for the slot")
-		}
-		return nil
-	})
-	held.Remove()
 	for _, r := range append(others, web) {
 		r.Wait(harness.Ready)
 	}
@@ -63,6 +55,7 @@ func TestMetrics(t *testing.T) {
 		`crossplane_managed_resource_synced`:                                   4,
 	})
 	series := scrape(t, p)
+	fillAndDrainQueue(t, c, chart)
 
 	t.Run("NoLabelPerRelease", func(t *testing.T) {
 		for _, s := range series {
@@ -85,6 +78,28 @@ func TestMetrics(t *testing.T) {
 			}
 		}
 	})
+}
+
+// fillAndDrainQueue requires the gauge of queued operations to rise and fall.
+// Each install that gets the only slot hangs in it, but loses it after some
+// seconds, so two more are kept started than have had their turn.
+func fillAndDrainQueue(t *testing.T, c *harness.Case, chart string) {
+	t.Helper()
+	const queued = "provider_helm_operations_queued"
+	held := c.Proxy.Inject(harness.Fault{Hang: true, Match: harness.Matching(http.MethodPost, "/configmaps")})
+	started := 0
+	harness.Eventually(t, func() error {
+		if matching(scrape(t, c.Provider), queued)[0].Value > 0 {
+			return nil
+		}
+		for held.Fired()+2 > started {
+			started++
+			c.Release(harness.Namespaced, fmt.Sprint("queued-", started), chart)
+		}
+		return errors.New("no operation waits for the slot")
+	})
+	held.Remove()
+	waitMetrics(t, c.Provider, map[string]float64{queued: 0})
 }
 
 // A query is PromQL, and the legend or summary that is made from its labels.

@@ -2,8 +2,11 @@ package recovery
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
+
+	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -94,8 +97,18 @@ func TestDeletionDuringDownloadLeavesNothing(t *testing.T) {
 	c, slow := harness.New(t, harness.Proxied), charthost.New(t, charthost.Options{})
 	url := slow.Add(appChart)
 	slow.Hang()
+	// The reason changes once a download has timed out, so every version is looked at.
+	versions := c.Control.Watch(t, c.Ref(harness.Namespaced.APIVersion(), "Release", "web-${NS}"), "")
 	r := c.Release(harness.Namespaced, "web", `chart: {url: "`+url+`"}`)
-	r.Wait(harness.NotReady("ResolvingChart"))
+	harness.Eventually(t, func() error {
+		if slow.Requests() == 0 {
+			return errors.New("the download has not begun")
+		}
+		if !slices.ContainsFunc(versions(), func(o *harness.Object) bool { return harness.NotReady("ResolvingChart")(r, o) == nil }) {
+			return errors.New("status has not shown the download")
+		}
+		return nil
+	})
 	r.Delete()
 	r.Wait(harness.Gone)
 	slow.Up()

@@ -2,6 +2,7 @@ package recovery
 
 import (
 	"net/http"
+	"strconv"
 	"testing"
 	"time"
 
@@ -35,8 +36,12 @@ func TestBackoffStartsAtThirtySecondsAndDoubles(t *testing.T) {
 		return at("nextAt").Sub(at("lastAt"))
 	}
 	byDefault := app(c, harness.Namespaced, "default", `values: {fail: true}`)
-	if got := pause(byDefault.Wait(attempts(1))); got != 30*time.Second {
-		t.Errorf("want a first pause of 30s, got %s", got)
+	// On a busy machine the first pause may be over by the time that it is looked for.
+	o := byDefault.Wait(not(harness.Field("status.atProvider.attempts.nextAt", ""), "no retry is due"))
+	n, err := strconv.Atoi(o.Field("status.atProvider.attempts.count"))
+	harness.Must(t, err)
+	if got, want := pause(o), 30*time.Second<<(n-1); got != want {
+		t.Errorf("want a pause of %s after attempt %d, got %s", want, n, got)
 	}
 
 	r := app(c, harness.Namespaced, "web", `{values: {fail: true}, remediation: {retries: 2, backoff: 100ms}}`)
