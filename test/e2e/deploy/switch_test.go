@@ -121,6 +121,12 @@ func TestTheSwitchFromUpstream(t *testing.T) {
 	t.Run("PreflightNamesWhatItCannotDecide", func(t *testing.T) { s.preflightFails(t, s.host.URL) })
 	s.host.Up()
 	allRest(t, want)
+	// Status does not show an adoption, whose write would count against preflight.
+	for name, r := range s.releases {
+		if name != "handed-over" { // Its policies allow none.
+			r.Wait(owned)
+		}
+	}
 	t.Run("PreflightThenFindsNothing", func(t *testing.T) { s.preflightForetells(t) })
 
 	handedOver := s.releases["handed-over"]
@@ -128,6 +134,14 @@ func TestTheSwitchFromUpstream(t *testing.T) {
 	handedOver.Wait(harness.Gone, revisions(1))
 	delete(s.releases, "handed-over")
 	s.rollBackUpgradeAndDelete()
+}
+
+// owned passes when the last revision has the provider's owner label.
+func owned(r *harness.Release, _ *harness.Object) error {
+	if history := r.History(); len(history) == 0 || history[len(history)-1].Labels["helm.crossplane.io/owner"] == "" {
+		return errors.New("the last revision has no owner")
+	}
+	return nil
 }
 
 // rollBackUpgradeAndDelete takes the releases, which Helm 4 wrote, through the

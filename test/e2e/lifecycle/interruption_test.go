@@ -44,7 +44,8 @@ func TestACrashRepeatsNoHookTestOrPlan(t *testing.T) {
 	rest.pass("Install", deploySteps)
 	c.SetOutcome("Pod", "check", harness.Succeeded)
 	steady.Wait(harness.Ready, happened("TestsPassed", 1))
-	id := planOf(planned)
+	// Events are sent in the background, and the kill would lose one that is not yet stored.
+	id := planOf(planned, happened("Planned", 1))
 
 	jobs := 5
 	for _, x := range all {

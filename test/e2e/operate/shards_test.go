@@ -94,9 +94,10 @@ func TestRelabellingNeverLeavesTwoOperations(t *testing.T) {
 	})
 
 	r.Patch(inShardB)
+	// Until the old shard has let go, a pass of its own can overwrite the status.
+	waitMetrics(t, main, map[string]float64{managed: 0})
 	waiting := harness.All(harness.NotReady("Locked", "another provider process"), harness.History("deployed", "pending-upgrade"))
 	r.Wait(waiting)
-	waitMetrics(t, main, map[string]float64{managed: 0})
 	r.Stays(2*harness.Poll, waiting)
 
 	c.Kubelet(harness.ByImage)

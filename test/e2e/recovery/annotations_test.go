@@ -13,7 +13,7 @@ func TestReconcileRequestResetsTheRetryBudgetOnce(t *testing.T) {
 	r.Wait(harness.NotReady("RetriesExhausted"), harness.History("failed", "failed"))
 
 	r.Annotate(reconcileRequest, "first")
-	resting := harness.All(harness.NotReady("RetriesExhausted"), attempts(2), harness.History("failed", "failed", "failed", "failed"))
+	resting := harness.All(harness.NotReady("RetriesExhausted"), attempts(2), harness.Revision(4), harness.History("failed", "failed", "failed", "failed"))
 	r.Wait(resting)
 	c.Target.Apply(t, c.Expand(`{apiVersion: v1, kind: Namespace, metadata: {name: "${NS}-late"}}`))
 	r.Stays(settle, resting)
