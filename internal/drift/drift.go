@@ -26,7 +26,6 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // AnnotationDetection exempts an object that has it set to "disabled", in the
@@ -120,7 +119,7 @@ func (id identity) String() string { return id.kind + " " + path.Join(id.namespa
 
 func (s subject) judge(ctx context.Context, conn *cluster.Connection, last verdict) (verdict, error) {
 	var v verdict
-	err := served.Read(ctx, conn, s.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+	err := conn.ReadServed(ctx, s.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
 		c := s.collectionAt(mapping)
 		if !s.comparableIn(c) {
 			v = verdict{}

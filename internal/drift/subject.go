@@ -17,7 +17,6 @@ import (
 	"k8s.io/client-go/dynamic"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // serverPaths are the server's to set, whatever a manifest says.
@@ -142,7 +141,7 @@ type collection struct {
 }
 
 func (s subject) collection(ctx context.Context, conn *cluster.Connection) (collection, error) {
-	mapping, err := served.Mapping(ctx, conn, s.manifest.GroupVersionKind())
+	mapping, err := conn.ServedMapping(ctx, s.manifest.GroupVersionKind())
 	if err != nil {
 		return collection{}, err
 	}

@@ -19,7 +19,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // concurrentReads bounds the requests that one look at a release has in flight.
@@ -86,7 +85,7 @@ func survey(ctx context.Context, objs []*unstructured.Unstructured, o *observer)
 // of another version than obj if that one is no longer served.
 func read(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstructured) (*unstructured.Unstructured, error) {
 	var live *unstructured.Unstructured
-	err := served.Read(ctx, conn, obj.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+	err := conn.ReadServed(ctx, obj.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
 		live, err = get(ctx, conn, mapping, obj)
 		return err
 	})

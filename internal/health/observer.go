@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/health/served"
 )
 
 // An observer looks at the objects of one wait, and sets a witness on each of
@@ -65,7 +64,7 @@ func (o *observer) summon(ctx context.Context, obj, live *unstructured.Unstructu
 	if version == "" {
 		return false, nil
 	}
-	mapping, err := served.Mapping(ctx, o.conn, obj.GroupVersionKind())
+	mapping, err := o.conn.ServedMapping(ctx, obj.GroupVersionKind())
 	if err != nil {
 		return false, err
 	}

@@ -79,10 +79,14 @@ func (k *kubeClient) post(ctx context.Context, o object) error {
 	// A ResourceQuota answers concurrent creates with conflicts.
 	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
 		created, err := k.api(o).Create(ctx, o.Unstructured, metav1.CreateOptions{FieldManager: fieldManager})
-		if err == nil && o.GetName() == "" {
+		if err != nil {
+			return err
+		}
+		if o.GetName() == "" {
 			o.SetName(created.GetName())
 		}
-		return err
+		k.sight(created)
+		return nil
 	})
 }
 
@@ -136,6 +140,7 @@ func (k *kubeClient) apply(ctx context.Context, o object) error {
 	if live == nil {
 		return k.create(ctx, o)
 	}
+	k.sight(live)
 	earlier := k.versionsOf(o)
 	patchType, patch, err := threeWay(earlier, o.Unstructured, live)
 	if err != nil {

@@ -16,7 +16,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
-	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/providerhelm/provider-helm/internal/health"
@@ -149,30 +148,10 @@ func (p *probe) RoundTrip(req *http.Request) (*http.Response, error) {
 	return resp, err
 }
 
-// api is the Client's, and sights what it creates.
-func (k *kubeClient) api(o object) dynamic.ResourceInterface {
-	return sighting{ResourceInterface: k.Client.api(o), kube: k}
-}
-
-// read is the Client's, and sights what it finds.
-func (k *kubeClient) read(ctx context.Context, o object) (*unstructured.Unstructured, error) {
-	return k.sight(k.Client.read(ctx, o))
-}
-
-type sighting struct {
-	dynamic.ResourceInterface
-	kube *kubeClient
-}
-
-func (s sighting) Create(ctx context.Context, o *unstructured.Unstructured, opts metav1.CreateOptions, subresources ...string) (*unstructured.Unstructured, error) {
-	return s.kube.sight(s.ResourceInterface.Create(ctx, o, opts, subresources...))
-}
-
-func (k *kubeClient) sight(live *unstructured.Unstructured, err error) (*unstructured.Unstructured, error) {
-	if live != nil && health.Runs(live) {
+func (k *kubeClient) sight(live *unstructured.Unstructured) {
+	if health.Runs(live) {
 		k.sighted.Store(identity(live), live.GetResourceVersion())
 	}
-	return live, err
 }
 
 // asSighted returns the objects, with the versions at which they were sighted.
