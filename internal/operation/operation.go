@@ -6,6 +6,7 @@ import (
 	"context"
 	"runtime/debug"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
@@ -17,9 +18,10 @@ var ErrShutdown = errors.New("the provider is shutting down")
 
 // A Runner runs operations.
 type Runner struct {
-	log   logging.Logger
-	slots slots
-	lease time.Duration
+	log    logging.Logger
+	slots  chan struct{}
+	lease  time.Duration
+	queued atomic.Int64
 
 	ctx  context.Context
 	stop context.CancelCauseFunc
@@ -29,12 +31,12 @@ type Runner struct {
 	wg      sync.WaitGroup
 }
 
-// NewRunner returns a Runner with n slots. An operation
+// NewRunner returns a Runner with the given number of slots. An operation
 // loses its slot after lease and goes on without, so that a few slow ones
 // cannot keep all others out.
-func NewRunner(n int, lease time.Duration, log logging.Logger) *Runner {
+func NewRunner(slots int, lease time.Duration, log logging.Logger) *Runner {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &Runner{log: log, slots: slots{free: n}, lease: lease, ctx: ctx, stop: stop, running: map[string]*Operation{}}
+	return &Runner{log: log, slots: make(chan struct{}, slots), lease: lease, ctx: ctx, stop: stop, running: map[string]*Operation{}}
 }
 
 // Start blocks until ctx ends, then cancels all operations and waits for them.
@@ -48,7 +50,7 @@ func (r *Runner) Start(ctx context.Context) error {
 }
 
 // Queued returns the number of operations that wait for a slot.
-func (r *Runner) Queued() int64 { return int64(r.slots.waiting()) }
+func (r *Runner) Queued() int64 { return r.queued.Load() }
 
 // Running returns the operation that runs under key, or nil.
 func (r *Runner) Running(key string) *Operation {
@@ -134,8 +136,12 @@ func (o *Operation) Work() error {
 	if held || o.ctx.Err() != nil {
 		return context.Cause(o.ctx)
 	}
-	if err := o.runner.slots.acquire(o.ctx); err != nil {
-		return err
+	o.runner.queued.Add(1)
+	defer o.runner.queued.Add(-1)
+	select {
+	case o.runner.slots <- struct{}{}:
+	case <-o.ctx.Done():
+		return context.Cause(o.ctx)
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -152,7 +158,7 @@ func (o *Operation) Yield() {
 	}
 	o.expiry.Stop()
 	o.expiry = nil
-	o.runner.slots.release()
+	<-o.runner.slots
 }
 
 // Report says what the operation is waiting for.

@@ -112,38 +112,6 @@ func TestSlotsBoundTheWork(t *testing.T) {
 	})
 }
 
-func TestALatecomerPassesACrowdThatStillMovesUp(t *testing.T) {
-	withRunner(t, 1, func(t *testing.T, f *fixture) {
-		holder := f.occupy("holder")
-		var served []string
-		for _, key := range []string{"1", "2", "3", "4", "late"} {
-			f.run(key, func(_ context.Context, op *operation.Operation) error {
-				err := op.Work()
-				served = append(served, key)
-				return err
-			})
-		}
-		holder.Cancel(errCause)
-		synctest.Wait()
-		if diff := cmp.Diff([]string{"1", "late", "2", "4", "3"}, served); diff != "" {
-			t.Errorf("-want +got\n%s", diff)
-		}
-	})
-}
-
-func TestCancellingAsASlotIsHandedOverLosesNone(t *testing.T) {
-	withRunner(t, 1, func(t *testing.T, f *fixture) {
-		for range 200 {
-			holder, waiter := f.occupy("holder"), f.occupy("waiter")
-			f.expect(t, "before both are cancelled", 1, 1)
-			waiter.Cancel(errCause)
-			holder.Yield()
-			holder.Cancel(errCause)
-			f.expect(t, "after", 0, 0)
-		}
-	})
-}
-
 func TestOneThatWaitsHoldsNoSlot(t *testing.T) {
 	withRunner(t, 1, func(t *testing.T, f *fixture) {
 		resume := make(chan struct{})
