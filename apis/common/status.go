@@ -304,9 +304,10 @@ type Plan struct {
 	// +optional
 	ToVersion string `json:"toVersion,omitempty"`
 
-	// Refreshed is true if the chart was found by resolving its reference again.
+	// RefreshedFor is set if the chart was found by resolving its reference again.
+	// It is a hash of the inputs and the revision that the plan is for.
 	// +optional
-	Refreshed bool `json:"refreshed,omitempty"`
+	RefreshedFor string `json:"refreshedFor,omitempty"`
 
 	// Values are the paths of the values that change; at most 50.
 	// +optional

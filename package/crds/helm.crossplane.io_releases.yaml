@@ -1402,10 +1402,11 @@ spec:
                         description: Omitted is the number of changes and value paths
                           that are not listed.
                         type: integer
-                      refreshed:
-                        description: Refreshed is true if the chart was found by resolving
-                          its reference again.
-                        type: boolean
+                      refreshedFor:
+                        description: |-
+                          RefreshedFor is set if the chart was found by resolving its reference again.
+                          It is a hash of the inputs and the revision that the plan is for.
+                        type: string
                       summary:
                         description: Summary counts the objects to add, change and
                           remove.
@@ -2931,10 +2932,11 @@ spec:
                         description: Omitted is the number of changes and value paths
                           that are not listed.
                         type: integer
-                      refreshed:
-                        description: Refreshed is true if the chart was found by resolving
-                          its reference again.
-                        type: boolean
+                      refreshedFor:
+                        description: |-
+                          RefreshedFor is set if the chart was found by resolving its reference again.
+                          It is a hash of the inputs and the revision that the plan is for.
+                        type: string
                       summary:
                         description: Summary counts the objects to add, change and
                           remove.

@@ -61,12 +61,12 @@ func (p *pass) refreshWanted() bool {
 // bring back. Without one the release would look up to date, and lose its plan.
 func (p *pass) refreshOwed() bool {
 	plan := p.status.AtProvider.Plan
-	return plan != nil && plan.Refreshed && p.mem.chart == nil
+	return plan != nil && p.desired.Manual && p.mem.chart == nil && plan.RefreshedFor == p.planBasis()
 }
 
 // refreshDue is refreshWanted, except that a host's outage holds up nothing else.
 func (p *pass) refreshDue() bool {
-	return p.refreshOwed() || p.refreshWanted() && !p.mem.setback.holds(decide.Resolve, p.now, p.stamp)
+	return p.refreshOwed() || p.refreshWanted() && !p.mem.setback.holdsRefresh(p.now, p.stamp)
 }
 
 // candidates returns the references to try in turn, while the host has none of them.
@@ -74,6 +74,10 @@ func (p *pass) candidates(refresh bool) []source.Reference {
 	ref, h := p.inputs.chart, p.site.history
 	last := h.Last()
 	if plan := p.status.AtProvider.Plan; plan != nil && plan.ID == p.stamp.approve && ref.Ranged() && ref.Admits(plan.ToVersion) {
+		if refresh {
+			// If the approved version is gone, another one makes another plan.
+			return []source.Reference{ref.Pin(plan.ToVersion, ""), ref}
+		}
 		return []source.Reference{ref.Pin(plan.ToVersion, "")}
 	}
 	if refresh || h.Absent() || h.FirstInstall(p.desired.Owner) || p.summary == nil {

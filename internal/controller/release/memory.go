@@ -97,7 +97,7 @@ func (m *memory) use(c *helm.Client) {
 	}
 	m.helm = c
 	if m.setback != nil {
-		m.setback.until = time.Time{}
+		m.setback.until, m.setback.refreshAt = time.Time{}, time.Time{}
 	}
 }
 
@@ -110,12 +110,24 @@ type setback struct {
 	failures int
 	// until is when to try again, unless the stamp changes first.
 	until time.Time
-	stamp stamp
+	// refreshAt is the until of the last download that failed. It outlives that
+	// setback, or a refresh and a repair that both fail would take turns with no pause.
+	refreshAt time.Time
+	stamp     stamp
 }
 
 // holds reports whether the action has yet to sit out its backoff.
 func (s *setback) holds(a decide.Action, now time.Time, current stamp) bool {
 	return s != nil && s.action == a && s.stamp == current && now.Before(s.until)
+}
+
+func (s *setback) holdsRefresh(now time.Time, current stamp) bool {
+	return s != nil && s.stamp == current && now.Before(s.refreshAt)
+}
+
+// outlasts reports whether the success of an action leaves the error standing.
+func (s *setback) outlasts(a decide.Action) bool {
+	return s != nil && (s.reason == common.ReasonChartUnavailable || a == decide.Unlock || a == decide.RunHooks && s.action == decide.Repair)
 }
 
 // A stamp changes whenever a user touches anything that a Release reads.

@@ -11,6 +11,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/operation"
 	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 const maxPlanValues = 50
@@ -24,7 +25,10 @@ func (p *pass) plan(t *task) work {
 	}
 	if out.Action != common.OperationUninstall {
 		d := p.deployment()
-		out.ToVersion, out.Refreshed = d.Chart.Version, p.mem.chart.refreshed
+		out.ToVersion = d.Chart.Version
+		if p.mem.chart.refreshed {
+			out.RefreshedFor = p.planBasis()
+		}
 		preview = func(ctx context.Context, op *operation.Operation, deployed values.Values) (helm.Preview, error) {
 			if out.Values = values.Diff(deployed, d.Values); len(out.Values) > maxPlanValues {
 				out.Values, out.Omitted = out.Values[:maxPlanValues], len(out.Values)-maxPlanValues
@@ -59,6 +63,11 @@ func (p *pass) plan(t *task) work {
 		announce(event.Normal(eventPlanned, fmt.Sprintf("Plan %s (%s): %s", out.ID, out.Action, out.Summary)))
 		return nil
 	}
+}
+
+// planBasis changes when a plan is outdated by anything but its chart.
+func (p *pass) planBasis() string {
+	return revision.Hash(p.desired.Change, p.site.history.Last().UID)
 }
 
 func each(in []string, fn func(string) string) (out []string) {

@@ -209,7 +209,7 @@ func (p *pass) collect(t *task) {
 	case t.Action == decide.Resolve:
 		p.resolved(t)
 	default:
-		if s := m.setback; s != nil && s.reason != common.ReasonChartUnavailable && t.Action != decide.Unlock {
+		if !m.setback.outlasts(t.Action) {
 			m.setback = nil
 		}
 		switch t.Action {
@@ -229,12 +229,12 @@ func (p *pass) setBack(t *task, err error) {
 		return
 	}
 	s := &setback{action: t.Action, reason: common.ReasonOperationFailed, message: t.clean(err.Error()), failures: 1, stamp: t.stamp}
-	if t.Action == decide.Resolve {
-		s.reason = common.ReasonChartUnavailable
-	}
 	if old := p.mem.setback; old != nil {
-		s.failures += old.failures
+		s.failures, s.refreshAt = old.failures+1, old.refreshAt
 	}
 	s.until = time.Now().Add(retryDelay(s.failures))
+	if t.Action == decide.Resolve {
+		s.reason, s.refreshAt = common.ReasonChartUnavailable, s.until
+	}
 	p.mem.setback = s
 }

@@ -3,6 +3,7 @@ package lifecycle
 import (
 	"encoding/base64"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp/cmpopts"
 
@@ -123,8 +124,36 @@ func TestARepairThatKeepsFailingHoldsUpNeitherReadyNorHooks(t *testing.T) {
 	r.Wait(stuck)
 
 	r.Edit(hooksOf(everyEvent()))
-	newRunner(c, r, "deployed").pass("None", idleSteps)
-	r.Wait(stuck, applied("None"))
+	h := newRunner(c, r, "deployed")
+	h.pass("None", idleSteps)
+	since := r.Wait(stuck, applied("None")).Condition("Synced").LastTransitionTime
+
+	// The error stands through an apply that has nothing to do with it.
+	r.Stays(harness.Poll, stuck)
+	r.Annotate(requestedAt, "now")
+	h.pass("None", idleSteps)
+	if now := r.Wait(stuck, applied("None")).Condition("Synced").LastTransitionTime; !now.Equal(&since) {
+		t.Errorf("Synced was True at some time between %v and %v", since, now)
+	}
+}
+
+func TestARefreshAndARepairThatBothFailBothBackOff(t *testing.T) {
+	t.Parallel()
+	c, host := harness.New(t), charthost.New(t, charthost.Options{})
+	r := c.Release(harness.Namespaced, "web", chartAt(host.Add(sample(c, "1.0.0")))+`driftDetection: {mode: Correct}`)
+	r.Wait(harness.Ready, noDrift)
+	c.Target.Patch(t, c.Ref("v1", "ConfigMap", r.HelmName), `{immutable: true, data: {message: edited}}`)
+	r.Wait(harness.NotSynced("cannot correct"))
+
+	host.Down()
+	before, began := host.Requests(), time.Now()
+	r.Annotate(requestedAt, "now")
+	r.Wait(harness.Event("Warning", "503"))
+	r.Stays(settle, harness.NotSynced())
+	// The shortest backoff is a second, so a slow machine only lowers the count.
+	if n, took := host.Requests()-before, time.Since(began); n > 1+int(took.Seconds()) {
+		t.Errorf("the host was asked %d times in %s", n, took)
+	}
 }
 
 func TestPublicChartsShowNoDriftAcrossARestart(t *testing.T) {

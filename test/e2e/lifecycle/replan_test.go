@@ -34,11 +34,9 @@ func TestAPlanAfterAFailureStartsFromWhatLastWorked(t *testing.T) {
 	}))
 }
 
-func TestAPlanFromARefreshOutlastsARestartAnOutageAndANewerVersion(t *testing.T) {
-	t.Parallel()
-	c := harness.New(t, harness.OwnProvider)
-	c.StartProvider()
-	host := charthost.New(t, charthost.Options{})
+// refreshedPlan returns a Release at 1.0.0 of a range, and its plan for 1.1.0.
+func refreshedPlan(c *harness.Case) (_ *harness.Release, _ *charthost.Host, id string) {
+	host := charthost.New(c.T, charthost.Options{})
 	host.Add(sample(c, "1.0.0"))
 	r := c.Release(harness.Namespaced, "web", `chart: {name: sample, version: 1.x, repository: "`+host.URL+`"}`)
 	r.Wait(harness.Ready)
@@ -46,7 +44,31 @@ func TestAPlanFromARefreshOutlastsARestartAnOutageAndANewerVersion(t *testing.T)
 	r.Wait(harness.Ready)
 	host.Add(sample(c, "1.1.0"))
 	r.Annotate(requestedAt, "now")
-	id := planOf(r, harness.Field("status.atProvider.plan.toVersion", "1.1.0"))
+	return r, host, planOf(r, harness.Field("status.atProvider.plan.toVersion", "1.1.0"))
+}
+
+func TestAPlanFromARefreshIsDroppedWithoutItsHostOnceTheVersionIsPinned(t *testing.T) {
+	t.Parallel()
+	r, host, _ := refreshedPlan(harness.New(t))
+	host.Down()
+	r.Edit(`chart: {version: 1.0.0}`)
+	r.Wait(harness.Condition("Ready", "True"), installed, harness.Field("status.atProvider.plan", ""))
+}
+
+func TestApprovingAVersionThatWasWithdrawnGivesANewPlan(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r, host, id := refreshedPlan(c)
+	host.Serve("/index.yaml", []byte(`{apiVersion: v1, entries: {sample: [{version: 1.1.1, urls: ["`+host.Add(sample(c, "1.1.1"))+`"]}]}}`))
+	r.Annotate(approve, id)
+	planOf(r, harness.Field("status.atProvider.plan.toVersion", "1.1.1"), installed)
+}
+
+func TestAPlanFromARefreshOutlastsARestartAnOutageAndANewerVersion(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.OwnProvider)
+	c.StartProvider()
+	r, host, id := refreshedPlan(c)
 	planned := harness.Field("status.atProvider.plan.id", id)
 
 	c.Provider.Terminate(t)
