@@ -68,8 +68,17 @@ func TestThreeWay(t *testing.T) {
 			deployment, []string{"{strategy: {type: RollingUpdate}}"}, "{strategy: {type: Recreate}}",
 			"{replicas: 5, strategy: {type: RollingUpdate, rollingUpdate: {maxSurge: 1}}}", "{replicas: 5, strategy: {type: Recreate}}",
 		},
-		"a key dropped from stringData leaves data": {
-			secret, []string{"stringData: {a: x, b: x}"}, "stringData: {a: z}", "data: {a: eA==, b: eA==, c: eA==}", "data: {a: eg==, c: eA==}",
+		"a key dropped from stringData stays": {
+			secret, []string{"stringData: {a: x, b: x}"}, "stringData: {a: z}", "data: {a: eA==, b: eA==, c: eA==}", "data: {a: eg==, b: eA==, c: eA==}",
+		},
+		"so does stringData that is rendered only once": {
+			secret, []string{"stringData: {a: x}"}, "type: Opaque", "data: {a: eA==, c: eA==}", "type: Opaque\ndata: {a: eA==, c: eA==}",
+		},
+		"a Secret's dropped data takes no other key with it": {
+			secret, []string{"data: {a: eA==}\nstringData: {b: x}"}, "type: Opaque", "data: {a: eA==, b: eA==, c: eA==}", "type: Opaque\ndata: {b: eA==, c: eA==}",
+		},
+		"nor does data that renders empty": {
+			secret, []string{"data: {a: eA==}"}, "data:", "data: {a: eA==, c: eA==}", "data: {c: eA==}",
 		},
 		"a malformed upgrade does not block its correction": {
 			pod, []string{"[{name: a}, {name: b}]", "[{image: nameless}]"}, "[{name: a}]", "[{name: a}, {name: b}]", "[{name: a}]",

@@ -36,7 +36,7 @@ func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Uns
 	// The original is all that any earlier version set.
 	var original []byte
 	for _, e := range earlier {
-		data, err := asStored(e)
+		data, err := asOriginal(e)
 		if err != nil {
 			return "", nil, err
 		}
@@ -54,7 +54,7 @@ func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Uns
 			original = data
 		}
 	}
-	modified, err := asStored(want)
+	modified, err := asStored(want, live)
 	if err != nil {
 		return "", nil, err
 	}
@@ -74,22 +74,38 @@ func threeWay(earlier []*unstructured.Unstructured, want, live *unstructured.Uns
 	return patchType, patch, err
 }
 
+func isSecret(o *unstructured.Unstructured) bool {
+	return o.GetKind() == "Secret" && o.GetAPIVersion() == "v1"
+}
+
+// asOriginal encodes an earlier version without a Secret's stringData, whose keys
+// therefore stay, as with Helm. Charts rely on that to render a password only
+// once, and that once may have been a revision that failed.
+func asOriginal(o *unstructured.Unstructured) ([]byte, error) {
+	if isSecret(o) {
+		o = o.DeepCopy()
+		delete(o.Object, "stringData")
+	}
+	return json.Marshal(o.Object)
+}
+
 // asStored encodes o with a Secret's stringData folded into data, as the server
-// does, so that a key that the chart drops is removed.
-func asStored(o *unstructured.Unstructured) ([]byte, error) {
-	text, ok, _ := unstructured.NestedStringMap(o.Object, "stringData")
-	if !ok || o.GetKind() != "Secret" || o.GetAPIVersion() != "v1" {
+// does, so that an unchanged Secret needs no patch. If live has data, so does
+// the result: a patch then removes single keys, and never all.
+func asStored(o, live *unstructured.Unstructured) ([]byte, error) {
+	if !isSecret(o) {
 		return json.Marshal(o.Object)
 	}
 	o = o.DeepCopy()
-	delete(o.Object, "stringData")
-	data, ok := o.Object["data"].(map[string]any)
-	if !ok {
-		data = map[string]any{}
+	text, ok, _ := unstructured.NestedStringMap(o.Object, "stringData")
+	if o.Object["data"] == nil && (len(text) > 0 || live.Object["data"] != nil) {
+		o.Object["data"] = map[string]any{}
 	}
-	for key, value := range text {
-		data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+	if data, isMap := o.Object["data"].(map[string]any); ok && isMap {
+		delete(o.Object, "stringData")
+		for key, value := range text {
+			data[key] = base64.StdEncoding.EncodeToString([]byte(value))
+		}
 	}
-	o.Object["data"] = data
 	return json.Marshal(o.Object)
 }
