@@ -21,6 +21,8 @@ import (
 const (
 	deployment = `{apiVersion: apps/v1, kind: Deployment, metadata: {name: api, namespace: $NS}, spec: {replicas: 3,
 		selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}}`
+	daemonSet = `{apiVersion: apps/v1, kind: DaemonSet, metadata: {name: agent, namespace: $NS}, spec: {updateStrategy: {type: OnDelete},
+		selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: c, image: i}]}}}}`
 	job = `{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: $NS}, spec: {
 		template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`
 	pod       = `{apiVersion: v1, kind: Pod, metadata: {name: p, namespace: $NS}, spec: {containers: [{name: c, image: i}]}}`
@@ -34,6 +36,8 @@ const (
 		conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: NewReplicaSetAvailable}]`
 	oneReady = `observedGeneration: 1, replicas: 3, updatedReplicas: 3, readyReplicas: 1, availableReplicas: 1`
 	stuck    = `observedGeneration: 1, conditions: [{type: Progressing, status: "False", reason: ProgressDeadlineExceeded}]`
+
+	noneUpdated = `observedGeneration: 1, desiredNumberScheduled: 2, currentNumberScheduled: 2, updatedNumberScheduled: 0, numberReady: `
 
 	jobRunning  = `startTime: "2026-01-01T00:00:00Z", active: 1`
 	jobComplete = `startTime: "2026-01-01T00:00:00Z", completionTime: "2026-01-01T00:00:01Z", succeeded: 1,
@@ -85,7 +89,7 @@ func (f *fixture) glance(wait func(context.Context, *cluster.Connection, []*unst
 
 func TestCheck(t *testing.T) {
 	f := setUp(t)
-	harness.Must(t, Wait(t.Context(), f.conn, f.create(widgetCRD), false, harness.Timeout, nil))
+	harness.Must(t, Wait(t.Context(), f.conn, f.create(widgetCRD), false, nil, harness.Timeout, nil))
 	harness.Eventually(t, func() error {
 		_, err := f.conn.RESTMapping(t.Context(), f.decode(widget)[0].GroupVersionKind())
 		return err
@@ -101,6 +105,9 @@ func TestCheck(t *testing.T) {
 		"StuckBefore":   {reason: "The failure is an earlier spec's.", object: deployment, status: stuck, edit: `spec: {replicas: 2}`},
 		"ReadyBefore":   {reason: "The success is an earlier spec's.", object: deployment, status: rolledOut, edit: `spec: {minReadySeconds: 2}`},
 		"Paused":        {reason: "It will never roll out.", object: deployment, edit: `spec: {paused: true}`, ready: true},
+		"OnDelete":      {reason: "Nothing replaces its Pods.", object: daemonSet, status: noneUpdated + "2", ready: true},
+		"OnDeleteDown":  {reason: "Its Pods must be ready.", object: daemonSet, status: noneUpdated + "1", mention: "1 of 2 ready"},
+		"OnDeleteStale": {reason: "The count is an earlier spec's.", object: daemonSet, status: noneUpdated + "2", edit: `spec: {minReadySeconds: 2}`},
 		"NoStatus":      {reason: "It only has to exist.", object: configMap, ready: true},
 		"Missing":       {reason: "It has to exist.", object: configMap, absent: true, mention: "ConfigMap $NS/settings"},
 		"MissingKind":   {reason: "Its kind is not served.", object: strings.Replace(widget, "Widget", "Gadget", 1), absent: true, mention: "Gadget"},
@@ -192,7 +199,7 @@ func TestWaitFollowsARollout(t *testing.T) {
 	fault := f.proxy.Inject(harness.Fault{Match: harness.Matching("", "/deployments/")})
 	steps := []func(){fault.Remove, func() { f.setStatus(objs[1], oneReady) }, func() { f.setStatus(objs[1], rolledOut) }}
 	var said []string
-	harness.Must(t, Wait(t.Context(), f.conn, objs, false, harness.Timeout, func(message string) {
+	harness.Must(t, Wait(t.Context(), f.conn, objs, false, nil, harness.Timeout, func(message string) {
 		steps[len(said)]()
 		said = append(said, message)
 	}))
@@ -209,18 +216,18 @@ func TestWaitFollowsARollout(t *testing.T) {
 func TestWaitEnds(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(deployment)
-	mentions(t, Wait(t.Context(), f.conn, objs, false, time.Millisecond, nil), "timed out", "Deployment "+f.ns+"/api")
+	mentions(t, Wait(t.Context(), f.conn, objs, false, nil, time.Millisecond, nil), "timed out", "Deployment "+f.ns+"/api")
 
 	ctx, cancel := context.WithCancelCause(t.Context())
 	superseded := errors.New("superseded")
 	fault := f.proxy.Inject(harness.Fault{Hang: true, Do: func() { cancel(superseded) }})
-	if err := Wait(ctx, f.conn, objs, false, time.Hour, nil); !errors.Is(err, superseded) {
+	if err := Wait(ctx, f.conn, objs, false, nil, time.Hour, nil); !errors.Is(err, superseded) {
 		t.Errorf("want the context's cause, even while a read hangs; got %v", err)
 	}
 	fault.Remove()
 
 	f.setStatus(objs[0], stuck)
-	mentions(t, Wait(t.Context(), f.conn, objs, false, time.Hour, nil), "failed", "Deployment "+f.ns+"/api")
+	mentions(t, Wait(t.Context(), f.conn, objs, false, nil, time.Hour, nil), "failed", "Deployment "+f.ns+"/api")
 }
 
 func TestWaitGone(t *testing.T) {

@@ -66,7 +66,25 @@ func readiness(obj, live *unstructured.Unstructured) state {
 	if outdated(live) {
 		return pending("its controller has not seen the latest change")
 	}
+	if kind == kindDaemonSet && text(live, "spec", "updateStrategy", "type") == "OnDelete" {
+		return onDelete(live)
+	}
 	return byKstatus(live)
+}
+
+// Failed reports whether a live object is not expected to become ready by itself.
+func Failed(live *unstructured.Unstructured) bool { return readiness(live, live).failed }
+
+// onDelete judges a DaemonSet whose Pods are updated only when someone deletes
+// them, which kstatus would wait for.
+func onDelete(live *unstructured.Unstructured) state {
+	if seen, _ := integer(live, "status", "observedGeneration"); seen < live.GetGeneration() {
+		return pending("its controller has not seen the latest change")
+	}
+	if ready, wanted := replicas(live); ready < wanted {
+		return pending(fmt.Sprintf("%d of %d ready", ready, wanted))
+	}
+	return done()
 }
 
 func byKstatus(live *unstructured.Unstructured) state {

@@ -28,11 +28,21 @@ const (
 // it waited for. Reads that fail are made again. When ctx ends it returns the
 // cause. If progress is not nil, it is called whenever what is waited for changes.
 //
+// A failed object for which mayRecover, if not nil, returns true is waited for
+// like one that is not ready yet. A Job or Pod never is.
+//
 // A Job that is given with a resourceVersion is judged by the last state that it
 // has had since, even if it is gone. That takes the right to watch it; without,
 // one that expires counts as complete once it is gone.
-func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool, timeout time.Duration, progress func(string)) error {
-	o := &observer{conn: conn, judge: readiness, runs: isJob, deleted: failed("deleted before it finished")}
+func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, jobs bool, mayRecover func(live *unstructured.Unstructured) bool, timeout time.Duration, progress func(string)) error {
+	judge := func(obj, live *unstructured.Unstructured) state {
+		s := readiness(obj, live)
+		if s.failed && !Runs(obj) && mayRecover != nil && mayRecover(live) {
+			return pending(s.detail)
+		}
+		return s
+	}
+	o := &observer{conn: conn, judge: judge, runs: isJob, deleted: failed("deleted before it finished")}
 	return o.poll(ctx, judged(objs, jobs), timeout, progress)
 }
 

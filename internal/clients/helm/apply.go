@@ -1,8 +1,9 @@
 package helm
 
 import (
+	"cmp"
 	"context"
-	"slices"
+	"net/http"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -10,26 +11,47 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"k8s.io/apimachinery/pkg/api/equality"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
+
+	"github.com/providerhelm/provider-helm/internal/health"
 )
 
 // parallelism is how many objects of one kind are worked on at once.
 const parallelism = 8
 
-// each does fn to the objects, one kind after the other. It stops after the
-// first kind with a failure, and returns the first in order, so that the error
-// is the same on every try.
+// A refusal is the server's no to patching or deleting one object. The others
+// are still worked on, as one of them may be the cause: a webhook, say.
+type refusal struct{ error }
+
+func (r refusal) Unwrap() error { return r.error }
+
+// asRefusal marks err, unless it says that no request is being served. A
+// webhook that is down gives a 500.
+func asRefusal(err error) error {
+	var status kerrors.APIStatus
+	if !errors.As(err, &status) {
+		return err
+	}
+	if code := status.Status().Code; code == http.StatusUnauthorized || code == http.StatusTooManyRequests ||
+		code > http.StatusInternalServerError || kerrors.IsServerTimeout(err) {
+		return err
+	}
+	return refusal{err}
+}
+
+// each does fn to the objects, one batch after the other. It stops after a batch
+// with a failure that is no refusal. It returns the first error in order, so
+// that the error is the same on every try.
 func (k *kubeClient) each(ctx context.Context, objs []object, fn func(context.Context, object) error) error {
 	writing, cancel := linger(ctx, writeGrace)
 	defer cancel()
+	var first error
 	for len(objs) > 0 {
-		n := slices.IndexFunc(objs, func(o object) bool { return o.GetKind() != objs[0].GetKind() })
-		if n < 0 {
-			n = len(objs)
-		}
+		n := batch(objs)
 		errs := make([]error, n)
 		var g errgroup.Group
 		g.SetLimit(parallelism)
@@ -43,12 +65,28 @@ func (k *kubeClient) each(ctx context.Context, objs []object, fn func(context.Co
 			})
 		}
 		_ = g.Wait()
-		if i := slices.IndexFunc(errs, func(err error) bool { return err != nil }); i >= 0 {
-			return errs[i]
+		for _, err := range errs {
+			if first = cmp.Or(first, err); err != nil && !errors.As(err, &refusal{}) {
+				return first
+			}
 		}
 		objs = objs[n:]
 	}
-	return nil
+	return first
+}
+
+// batch counts the leading objects that can be worked on at once: those of one
+// kind, up to one that is rendered a second time.
+func batch(objs []object) int {
+	seen := map[string]bool{}
+	for i, o := range objs {
+		id := identity(o.Unstructured)
+		if o.GetKind() != objs[0].GetKind() || seen[id] {
+			return i
+		}
+		seen[id] = true
+	}
+	return len(objs)
 }
 
 func (c *Client) api(o object) dynamic.ResourceInterface {
@@ -62,6 +100,20 @@ func (c *Client) read(ctx context.Context, o object) (*unstructured.Unstructured
 		return nil, nil
 	}
 	return live, errors.Wrapf(err, "cannot read %s", describe(o.Unstructured))
+}
+
+// find is read for an object whose API version may have been retired since it
+// was discovered. The result has the API that serves it now.
+func (c *Client) find(ctx context.Context, o object) (live object, err error) {
+	err = c.conn.ReadServed(ctx, o.mapping.GroupVersionKind, func(mapping *meta.RESTMapping) (err error) {
+		live.mapping = mapping
+		live.Unstructured, err = c.api(object{Unstructured: o.Unstructured, mapping: mapping}).Get(ctx, o.GetName(), metav1.GetOptions{})
+		return err
+	})
+	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
+		return object{}, nil
+	}
+	return live, errors.Wrapf(asRefusal(err), "cannot read %s", describe(o.Unstructured))
 }
 
 func (k *kubeClient) create(ctx context.Context, o object) error {
@@ -105,13 +157,18 @@ func (k *kubeClient) recreateHook(ctx context.Context, o object, exists error) e
 	case o.GetKind() != "Job" && o.GetKind() != "Pod":
 		return nil
 	}
-	if err := k.remove(ctx, object{Unstructured: live, mapping: o.mapping}); err != nil {
-		return err
-	}
-	if err := k.awaitGone(ctx, []*unstructured.Unstructured{live}, k.Timeout); err != nil {
+	if err := k.vacate(ctx, o, live); err != nil {
 		return err
 	}
 	return k.post(ctx, o)
+}
+
+// vacate deletes the live counterpart of o, and waits until its name is free.
+func (k *kubeClient) vacate(ctx context.Context, o object, live *unstructured.Unstructured) error {
+	if err := k.remove(ctx, object{Unstructured: live, mapping: o.mapping}); err != nil {
+		return err
+	}
+	return k.awaitGone(ctx, []*unstructured.Unstructured{live}, k.Timeout)
 }
 
 // remove deletes o or, if it has a UID, only that very object.
@@ -127,7 +184,7 @@ func (k *kubeClient) remove(ctx context.Context, o object) error {
 	if kerrors.IsNotFound(err) {
 		return nil
 	}
-	return errors.Wrapf(err, "cannot delete %s", describe(o.Unstructured))
+	return errors.Wrapf(asRefusal(err), "cannot delete %s", describe(o.Unstructured))
 }
 
 // apply creates o or patches it: fields that the chart sets win, those that an
@@ -138,7 +195,21 @@ func (k *kubeClient) apply(ctx context.Context, o object) error {
 		return err
 	}
 	if live == nil {
+		k.changed.Store(true)
 		return k.create(ctx, o)
+	}
+	replace := func() error {
+		if err := k.vacate(ctx, o, live); err != nil {
+			return err
+		}
+		k.changed.Store(true)
+		return k.create(ctx, o)
+	}
+	if health.Failed(live) {
+		if k.disposable(o, live) {
+			return replace()
+		}
+		k.failing.Store(live.GetUID(), live.GetGeneration())
 	}
 	k.sight(live)
 	earlier := k.versionsOf(o)
@@ -149,11 +220,17 @@ func (k *kubeClient) apply(ctx context.Context, o object) error {
 	if string(patch) == "{}" {
 		return nil
 	}
-	_, err = k.api(o).Patch(ctx, o.GetName(), patchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	patched, err := k.api(o).Patch(ctx, o.GetName(), patchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	if field := immutableField(err, append(earlier, live)[0], o.Unstructured); field != "" {
-		return errors.Errorf("cannot update %s: the field %s is immutable: revert it, or delete the object so that it is created anew", describe(o.Unstructured), field)
+		if k.disposable(o, live) {
+			return replace()
+		}
+		return refusal{errors.Errorf("cannot update %s: the field %s is immutable: revert it, or delete the object so that it is created anew", describe(o.Unstructured), field)}
 	}
-	return errors.Wrapf(err, "cannot update %s", describe(o.Unstructured))
+	if err == nil && patched.GetResourceVersion() != live.GetResourceVersion() {
+		k.changed.Store(true)
+	}
+	return errors.Wrapf(asRefusal(err), "cannot update %s", describe(o.Unstructured))
 }
 
 // immutableField returns the field that err says cannot change from before to

@@ -74,6 +74,13 @@ func TestClient(t *testing.T) {
 		"stops-when-its-revision-is-taken":  stopsWhenItsRevisionIsTaken,
 		"survives-a-lost-answer":            survivesALostAnswer,
 		"trims-history-but-not-the-working": trimsHistoryButNotTheWorking,
+		"goes-on-after-a-refusal":           goesOnAfterARefusal,
+		"lets-the-last-of-twins-win":        letsTheLastOfTwinsWin,
+		"replaces-a-failed-attempts-job":    replacesAFailedAttemptsJob,
+		"spares-an-adopted-job":             sparesAnAdoptedJob,
+		"waits-out-an-earlier-failure":      waitsOutAnEarlierFailure,
+		"removes-through-another-version":   removesThroughAnotherVersion,
+		"runs-post-delete-hooks-while-held": runsPostDeleteHooksWhileHeld,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/pkg/errors"
@@ -41,6 +42,10 @@ type kubeClient struct {
 	// sighted holds, by identity, the resourceVersion at which each Job and Pod
 	// was created or found. A wait that starts there cannot miss its end.
 	sighted sync.Map
+	// failing holds, by UID, the generation of each object that had failed before
+	// it was applied. changed says whether applying made any difference.
+	failing sync.Map
+	changed atomic.Bool
 }
 
 var (
@@ -202,9 +207,10 @@ func (k *kubeClient) Delete(list kube.ResourceList) (*kube.Result, []error) {
 }
 
 // DeleteWithPropagationPolicy is the step of an uninstall between its hooks.
-// Helm drops the error, so prune keeps it.
+// Helm drops the error, so prune keeps it. Objects that are slow to go do not
+// hold up the post-delete hooks, which may be what removes their finalizers.
 func (k *kubeClient) DeleteWithPropagationPolicy(kube.ResourceList, metav1.DeletionPropagation) (*kube.Result, []error) {
-	if err := k.prune(); err != nil {
+	if err := k.prune(); err != nil && !k.lingering {
 		return nil, []error{err}
 	}
 	return &kube.Result{}, nil
@@ -213,8 +219,15 @@ func (k *kubeClient) DeleteWithPropagationPolicy(kube.ResourceList, metav1.Delet
 // Wait waits until the objects are ready.
 func (k *kubeClient) Wait(list kube.ResourceList, timeout time.Duration) error {
 	return k.await(func(report func(string)) error {
-		return health.Wait(k.ctx, k.conn, k.asSighted(list), k.WaitForJobs, timeout, report)
+		return health.Wait(k.ctx, k.conn, k.asSighted(list), k.WaitForJobs, k.mayRecover, timeout, report)
 	})
+}
+
+// mayRecover reports whether an object's failure is older than a change that may
+// cure it, such as one to the ConfigMap of a Deployment.
+func (k *kubeClient) mayRecover(live *unstructured.Unstructured) bool {
+	generation, ok := k.failing.Load(live.GetUID())
+	return ok && generation == live.GetGeneration() && k.changed.Load()
 }
 
 // WaitWithJobs is Wait, which knows from the options whether Jobs count.

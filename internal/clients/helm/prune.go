@@ -21,9 +21,13 @@ type leftovers struct {
 	adopted map[string]bool
 	// settled are the objects of a revision that took full effect.
 	settled map[string]bool
+	// established are the objects of any revision but a failed attempt of ours.
+	established map[string]bool
 
 	pruned   bool
 	pruneErr error
+	// lingering says that all were deleted, and pruneErr is the wait's time-out.
+	lingering bool
 }
 
 // note records the objects of an earlier revision.
@@ -36,6 +40,12 @@ func (k *kubeClient) note(r revision.Revision, manifest string) error {
 	settled := r.State == revision.Deployed || r.State == revision.Uninstalling && k.earlier == nil
 	if k.earlier == nil {
 		k.earlier, k.adopted, k.settled = map[string][]object{}, map[string]bool{}, map[string]bool{}
+		k.established = map[string]bool{}
+	}
+	if attempt := r.Owner != "" && (r.State == revision.Failed || r.FirstInstall); !attempt {
+		for _, o := range objs {
+			k.established[identity(o.Unstructured)] = true
+		}
 	}
 	for _, id := range r.Adopted {
 		k.adopted[id] = true
@@ -56,6 +66,15 @@ func (k *kubeClient) note(r revision.Revision, manifest string) error {
 
 func (k *kubeClient) versionsOf(o object) []*unstructured.Unstructured {
 	return plain(k.earlier[identity(o.Unstructured)])
+}
+
+// disposable reports whether live is a Job that only failed attempts of ours
+// made. A Job neither changes nor runs again, so it would fail every retry.
+func (k *kubeClient) disposable(o object, live *unstructured.Unstructured) bool {
+	id := identity(live)
+	return live.GetAPIVersion() == "batch/v1" && live.GetKind() == "Job" &&
+		k.earlier[id] != nil && !k.established[id] && !k.adopted[id] &&
+		!kept(o) && !kept(live) && PartOf(live, k.namespace, k.name)
 }
 
 // aim sets the manifest to apply, and returns all objects that undoing it must spare.
@@ -100,23 +119,25 @@ func (k *kubeClient) removeLeftovers() error {
 	var mu sync.Mutex
 	var deleted []*unstructured.Unstructured
 	err := k.each(k.ctx, objs, func(ctx context.Context, o object) error {
-		live, err := k.read(ctx, o)
-		if live == nil {
+		live, err := k.find(ctx, o)
+		if live.Unstructured == nil {
 			return err
 		}
-		if kept(live) || !k.owns(live) {
+		if kept(live) || !k.owns(live.Unstructured) {
 			return nil
 		}
 		mu.Lock()
-		deleted = append(deleted, live)
+		deleted = append(deleted, live.Unstructured)
 		mu.Unlock()
-		return k.remove(ctx, object{Unstructured: live, mapping: o.mapping})
+		return k.remove(ctx, live)
 	})
 	if err != nil || k.target != nil || !k.Options.Wait {
 		return err
 	}
 	slices.SortFunc(deleted, func(a, b *unstructured.Unstructured) int { return cmp.Compare(identity(a), identity(b)) })
-	return k.awaitGone(k.ctx, deleted, k.Timeout)
+	err = k.awaitGone(k.ctx, deleted, k.Timeout)
+	k.lingering = err != nil && k.ctx.Err() == nil
+	return err
 }
 
 // owns reports whether a leftover is this release's. Another release may have

@@ -110,12 +110,13 @@ func (s *session) uninstall(r Removal) (*release.Release, error) {
 	if res == nil || info.Status != release.StatusUninstalled {
 		return nil, cmp.Or(s.kube.pruneErr, err)
 	}
-	// Helm has not asked for this if the last manifest holds nothing to delete.
+	if err != nil && s.ctx.Err() == nil {
+		r.Warn(err)
+	}
+	// Helm has not asked for this if the last manifest holds nothing to delete,
+	// and was not told of objects that linger.
 	if err := cmp.Or(s.kube.prune(), context.Cause(s.ctx)); err != nil {
 		return nil, err
-	}
-	if err != nil {
-		r.Warn(err)
 	}
 	if r.History.FirstInstall(r.Owner) {
 		return rel, s.removeHooks(records)
@@ -142,11 +143,11 @@ func (s *session) removeHooks(records []*release.Release) error {
 	made = slices.DeleteFunc(made, func(o object) bool { return o.mapping == nil || o.GetName() == "" || kept(o) })
 	began := s.History.Live()[0].Created
 	return s.kube.each(s.ctx, made, func(ctx context.Context, o object) error {
-		live, err := s.read(ctx, o)
-		if live == nil || !isHook(live) || live.GetCreationTimestamp().Time.Before(began) {
+		live, err := s.find(ctx, o)
+		if live.Unstructured == nil || !isHook(live) || live.GetCreationTimestamp().Time.Before(began) {
 			return err
 		}
-		return s.kube.remove(ctx, object{Unstructured: live, mapping: o.mapping})
+		return s.kube.remove(ctx, live)
 	})
 }
 
