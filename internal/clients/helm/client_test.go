@@ -13,13 +13,12 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/pkg/errors"
 
-	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
 	"github.com/providerhelm/provider-helm/internal/operation"
 	"github.com/providerhelm/provider-helm/internal/revision"
 	"github.com/providerhelm/provider-helm/test/charthost"
+	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -85,13 +84,7 @@ func TestClient(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			target.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}")
-			proxy, err := harness.NewProxy(target.Config())
-			harness.Must(t, err)
-			t.Cleanup(proxy.Close)
-			spec := common.ProviderConfigSpec{Credentials: common.ProviderCredentials{Source: "InjectedIdentity"}}
-			conn, err := cluster.NewPool(proxy.Config(), cluster.Policy{}).Connect(t.Context(), spec, "", "", nil)
-			harness.Must(t, err)
-			t.Cleanup(conn.Release)
+			conn, proxy := direct.Connect(t, target)
 			c := NewFactory("process", 200*time.Millisecond).Open(conn, name, "web", func() {})
 			t.Cleanup(c.Close)
 			test(fixture{c, t, target, proxy, operation.NewRunner(1, time.Hour, logging.NewNopLogger())})

@@ -64,7 +64,8 @@ func (p *pass) refreshOwed() bool {
 	return plan != nil && p.desired.Manual && p.mem.chart == nil && plan.RefreshedFor == p.planBasis()
 }
 
-// refreshDue is refreshWanted, except that a host's outage holds up nothing else.
+// refreshDue is refreshWanted, except that a host's outage holds up only a plan
+// that needs the host.
 func (p *pass) refreshDue() bool {
 	return p.refreshOwed() || p.refreshWanted() && !p.mem.setback.holdsRefresh(p.now, p.stamp)
 }

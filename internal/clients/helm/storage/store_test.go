@@ -16,11 +16,10 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -48,13 +47,7 @@ func TestStore(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			proxy, err := harness.NewProxy(target.Config())
-			harness.Must(t, err)
-			t.Cleanup(proxy.Close)
-			spec := common.ProviderConfigSpec{Credentials: common.ProviderCredentials{Source: "InjectedIdentity"}}
-			conn, err := cluster.NewPool(proxy.Config(), cluster.Policy{}).Connect(t.Context(), spec, "", "", nil)
-			harness.Must(t, err)
-			t.Cleanup(conn.Release)
+			conn, proxy := direct.Connect(t, target)
 			test(t, fixture{New(conn, "default", name), target, proxy, target.HelmStorage("default")})
 		})
 	}
