@@ -78,7 +78,7 @@ func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, 
 		Actions: &action.Runner{Operations: runner, Metrics: m, Log: log, Charts: source.NewFetcher(source.Options{
 			MaxIndexBytes: int64(f.maxIndex), MaxArchiveBytes: int64(f.maxChart), MaxUnpackedBytes: int64(f.maxUnpacked),
 			MaxGitBytes: int64(f.maxGit), CacheBytes: int64(f.cache), Timeout: f.chartTimeout,
-			OnCache: m.Cache, Inspect: workers.Inspect, ReadRequirements: workers.ReadRequirements,
+			OnCache: m.Cache, Workers: workers,
 		})},
 	}, nil
 }

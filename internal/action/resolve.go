@@ -23,11 +23,13 @@ func Resolve(ctx context.Context, charts *source.Fetcher, in inputs.Inputs, d de
 	if in.AccessErr != nil {
 		return Result{}, in.AccessErr
 	}
+	access := in.Access
+	access.Tenant = in.Tenant()
 	var a *source.Archive
 	var ref source.Reference
 	var err error
 	for _, ref = range d.Candidates {
-		a, err = charts.Fetch(ctx, ref, in.Access, d.NotBefore)
+		a, err = charts.Fetch(ctx, ref, access, d.NotBefore)
 		if !errors.Is(err, source.ErrNotFound) {
 			break
 		}

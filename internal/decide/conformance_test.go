@@ -169,10 +169,10 @@ func TestModelLeavesTheHistoryThatTheClientLeaves(t *testing.T) {
 			harness.Must(t, err)
 			record := &storage.Record{}
 			harness.Must(t, json.Unmarshal(encoded, record))
-			_, err = storage.New(conn, "default", name).Create(t.Context(), record, rev.Facts)
+			_, err = storage.New(conn, direct.Workers, "default", name).Create(t.Context(), record, rev.Facts)
 			harness.Must(t, err)
 		}
-		client := factory.Open(conn, "default", name, func() {})
+		client := factory.Open(conn, "", "default", name, func() {})
 		h, err := client.ReadHistory(t.Context())
 		harness.Must(t, err)
 

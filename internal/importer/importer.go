@@ -103,7 +103,7 @@ func (r *release) note(format string, args ...any) {
 }
 
 func (r *release) run(ctx context.Context) (err error) {
-	r.client = r.Helm.Open(r.Conn, r.Namespace, r.Name, func() {})
+	r.client = r.Helm.Open(r.Conn, r.Namespace, r.Namespace, r.Name, func() {})
 	defer r.client.Close()
 	if r.history, err = r.client.ReadHistory(ctx); err != nil {
 		return err

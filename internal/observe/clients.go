@@ -71,7 +71,7 @@ func (o *Observer) open(ctx context.Context, in inputs.Inputs, t common.Target) 
 	if present.Client != nil && present.Connection() == conn {
 		return present.Client, nil
 	}
-	c := openClient{Client: o.clusters.Helm.Open(conn, t.Namespace, t.Name, o.changed), target: t}
+	c := openClient{Client: o.clusters.Helm.Open(conn, in.Tenant(), t.Namespace, t.Name, o.changed), target: t}
 	o.closeIf(func(old openClient) bool { return old == present })
 	o.clients = append(o.clients, c)
 	return c.Client, nil

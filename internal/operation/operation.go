@@ -20,7 +20,7 @@ var ErrShutdown = errors.New("the provider is shutting down")
 // A Runner runs operations.
 type Runner struct {
 	log       logging.Logger
-	slots     slots
+	slots     *fair.Slots
 	timeSlice time.Duration
 
 	ctx  context.Context
@@ -36,7 +36,7 @@ type Runner struct {
 // out. It then queues again at its next AcquireSlot.
 func NewRunner(count int, timeSlice time.Duration, log logging.Logger) *Runner {
 	ctx, stop := context.WithCancelCause(context.Background())
-	return &Runner{log: log, slots: slots{free: count}, timeSlice: timeSlice, ctx: ctx, stop: stop, running: map[string]*Operation{}}
+	return &Runner{log: log, slots: fair.NewSlots(count), timeSlice: timeSlice, ctx: ctx, stop: stop, running: map[string]*Operation{}}
 }
 
 // Start blocks until ctx ends, then cancels all operations and waits for them.
@@ -50,7 +50,7 @@ func (r *Runner) Start(ctx context.Context) error {
 }
 
 // Queued returns the number of operations that wait for a slot.
-func (r *Runner) Queued() int64 { return int64(r.slots.waiting()) }
+func (r *Runner) Queued() int64 { return int64(r.slots.Waiting()) }
 
 // Running returns the operation that runs under key, or nil.
 func (r *Runner) Running(key string) *Operation {

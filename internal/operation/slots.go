@@ -2,76 +2,21 @@ package operation
 
 import (
 	"context"
-	"sync"
 	"time"
-
-	"github.com/providerhelm/provider-helm/internal/fair"
 )
 
 // checkInterval is how often an operation that holds a slot is checked for having to give it up.
 const checkInterval = 100 * time.Millisecond
 
-// slots hands out a fixed number of slots, in the order of a fair.Queue.
-type slots struct {
-	mu    sync.Mutex
-	free  int
-	queue fair.Queue[*claim]
-}
-
-// A claim waits for a slot. grant must not block.
-type claim struct{ grant func() }
-
-func (s *slots) waiting() int {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.queue.Len()
-}
-
-// add grants c a free slot, or else queues it.
-func (s *slots) add(c *claim, t fair.Ticket) (queued bool) {
-	s.mu.Lock()
-	if s.free == 0 {
-		defer s.mu.Unlock()
-		s.queue.Push(c, t)
-		return true
-	}
-	s.free--
-	s.mu.Unlock()
-	c.grant()
-	return false
-}
-
-// withdraw reports whether c was still waiting.
-func (s *slots) withdraw(c *claim) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.queue.Remove(c)
-}
-
-func (s *slots) release() {
-	s.mu.Lock()
-	if s.queue.Len() == 0 {
-		defer s.mu.Unlock()
-		s.free++
-		return
-	}
-	next := s.queue.Pop()
-	s.mu.Unlock()
-	next.grant()
-}
-
 // request calls then once: when the operation has got a slot, or has been cancelled first.
 func (o *Operation) request(then func()) {
-	c := &claim{grant: func() {
+	withdraw := o.runner.slots.Request(o.ticket, func() {
 		o.hold()
 		then()
-	}}
-	if !o.runner.slots.add(c, o.ticket) {
-		return
-	}
+	})
 	// The context ends with the operation, and this with it.
 	context.AfterFunc(o.ctx, func() {
-		if o.runner.slots.withdraw(c) {
+		if withdraw() {
 			then()
 		}
 	})
@@ -138,6 +83,6 @@ func (o *Operation) releaseIf(due func() bool) {
 	}
 	o.mu.Unlock()
 	if release {
-		o.runner.slots.release()
+		o.runner.slots.Release()
 	}
 }

@@ -114,7 +114,7 @@ func newClient(t *testing.T, e revision.Engine, c *harness.Cluster, namespace st
 	t.Helper()
 	conn, proxy := direct.Connect(t, c)
 	factory := &helm.Factory{Process: "oracle", Heartbeat: time.Hour, Workers: direct.Workers}
-	opened := factory.Open(conn, namespace, releaseName, func() {})
+	opened := factory.Open(conn, "", namespace, releaseName, func() {})
 	t.Cleanup(opened.Close)
 	return &client{place: place{t, c, namespace, proxy, map[string]bool{}}, Client: opened, engine: e}
 }

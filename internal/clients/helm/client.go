@@ -38,7 +38,7 @@ type Factory struct {
 	Process string
 	// Heartbeat is how often it renews its heartbeat label on them.
 	Heartbeat time.Duration
-	// Workers render the charts.
+	// Workers render the charts, and parse what is stored.
 	Workers *worker.Pool
 
 	watches storage.Watches
@@ -48,6 +48,8 @@ type Factory struct {
 // one action may run at a time.
 type Client struct {
 	factory *Factory
+	// workers are the factory's, in the turn of the release's tenant.
+	workers *worker.Pool
 	conn    *cluster.Connection
 	release manifest.Release
 	store   *storage.Store
@@ -63,11 +65,13 @@ type Client struct {
 }
 
 // Open returns a Client, which holds conn until it is closed. It calls changed,
-// which must not block, when the release's history may have changed.
-func (f *Factory) Open(conn *cluster.Connection, namespace, name string, changed func()) *Client {
+// which must not block, when the release's history may have changed. Tenants take
+// turns for workers.
+func (f *Factory) Open(conn *cluster.Connection, tenant, namespace, name string, changed func()) *Client {
 	conn.Hold()
-	store := storage.New(conn, namespace, name)
-	return &Client{factory: f, conn: conn, release: manifest.Release{Namespace: namespace, Name: name}, store: store, watch: f.watches.Subscribe(store, changed)}
+	workers := f.Workers.For(tenant)
+	store := storage.New(conn, workers, namespace, name)
+	return &Client{factory: f, workers: workers, conn: conn, release: manifest.Release{Namespace: namespace, Name: name}, store: store, watch: f.watches.Subscribe(store, changed)}
 }
 
 // Close ends the Client's watch and lets go of its connection.

@@ -104,7 +104,7 @@ func TestClient(t *testing.T) {
 			t.Parallel()
 			target.Apply(t, "{apiVersion: v1, kind: Namespace, metadata: {name: "+name+"}}")
 			conn, proxy := direct.Connect(t, target)
-			c := (&Factory{Process: "process", Heartbeat: 200 * time.Millisecond, Workers: direct.Workers}).Open(conn, name, "web", func() {})
+			c := (&Factory{Process: "process", Heartbeat: 200 * time.Millisecond, Workers: direct.Workers}).Open(conn, "", name, "web", func() {})
 			t.Cleanup(c.Close)
 			test(fixture{c, t, target, proxy, operation.NewRunner(1, time.Hour, logging.NewNopLogger())})
 		})

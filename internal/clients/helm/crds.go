@@ -43,7 +43,7 @@ func (s *session) pendingCRDs(d Deployment, r render.Request) ([]*manifest.Objec
 			skip = append(skip, name)
 		}
 	}
-	files, err := s.factory.Workers.CRDs(s.ctx, r, skip, s.workerCallbacks(d, r))
+	files, err := s.workers.CRDs(s.ctx, r, skip, s.workerCallbacks(d, r))
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +73,7 @@ func (s *session) movedToCRDFolder(d Deployment, r render.Request, obsolete []*m
 	if !d.Chart.HasCRDs || !slices.ContainsFunc(obsolete, func(o *manifest.Object) bool { return manifest.Is(o, manifest.CRD) }) {
 		return moved, nil
 	}
-	files, err := s.factory.Workers.CRDs(s.ctx, r, nil, s.workerCallbacks(d, r))
+	files, err := s.workers.CRDs(s.ctx, r, nil, s.workerCallbacks(d, r))
 	if err != nil {
 		return nil, err
 	}

@@ -58,7 +58,7 @@ func dryRunsTheNamespace(f fixture) {
 		return strings.HasPrefix(r.Path, "/api/v1/namespaces") && strings.Count(r.Path, "/") <= 4
 	}
 	missing := f
-	missing.Client = f.factory.Open(f.conn, f.release.Namespace+"-missing", "web", func() {})
+	missing.Client = f.factory.Open(f.conn, "", f.release.Namespace+"-missing", "web", func() {})
 	defer missing.Close()
 	missing.dryRun("It can be created.", "", create, doc)
 	missing.dryRun("Others are to create it.", "does not exist", nil, doc)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerhelm/provider-helm/internal/apply"
@@ -19,10 +18,9 @@ import (
 
 // An inventory is the objects that earlier revisions may have put on the cluster.
 type inventory struct {
-	// records are those revisions' own, oldest first, and manifests their objects.
-	records   []*storage.Record
-	manifests [][]*manifest.Object
-	objects   map[manifest.ID]objectHistory
+	// records are those revisions' own, oldest first. All but the first and the last are abridged.
+	records []*storage.Record
+	objects map[manifest.ID]objectHistory
 	// adopted are the objects that were there before an attempt that failed.
 	adopted map[manifest.ID]bool
 }
@@ -77,24 +75,17 @@ func (k objectHistory) interrupted(live *manifest.Object) (storage.Recreation, b
 // loadInventory reads the records of the given revisions, oldest first.
 func (s *session) loadInventory(h revision.History) (*inventory, error) {
 	inv := &inventory{objects: map[manifest.ID]objectHistory{}, adopted: map[manifest.ID]bool{}}
-	var objs []*manifest.Object
-	var unserved kinds
+	revisions, err := s.readRevisions(h)
+	if err != nil {
+		return nil, err
+	}
 	for i, r := range h {
-		record, err := s.store.Load(s.ctx, r)
-		if err != nil {
-			return nil, err
-		}
+		stored := revisions[i]
+		record, objs := stored.record, stored.objects
 		s.loaded[r.Number] = record
-		// Retries repeat a manifest, and parsing it is the costly part.
-		repeated := i > 0 && record.Manifest == inv.records[i-1].Manifest
-		if !repeated {
-			if objs, unserved, err = s.parseStored(s.ctx, record.Manifest); err != nil {
-				return nil, errors.Wrapf(err, "cannot read the objects of revision %d", r.Number)
-			}
-		}
 		// What is not served cannot exist.
-		served, _ := manifest.Distinct(slices.DeleteFunc(slices.Clone(objs), unserved.has))
-		inv.records, inv.manifests = append(inv.records, record), append(inv.manifests, served)
+		served, _ := manifest.Distinct(slices.DeleteFunc(slices.Clone(objs), stored.unserved.has))
+		inv.records = append(inv.records, record)
 		for _, id := range decodeAdopted(r.Adopted, objs) {
 			inv.adopted[id] = true
 		}
@@ -104,7 +95,7 @@ func (s *session) loadInventory(h revision.History) (*inventory, error) {
 		for _, o := range served {
 			id := manifest.IDOf(o)
 			k := inv.objects[id]
-			if !repeated {
+			if !stored.repeated {
 				k.Versions = append(k.Versions, o)
 			}
 			if deployed {

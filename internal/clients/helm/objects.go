@@ -79,7 +79,7 @@ func (c *Client) load(ctx context.Context, r revision.Revision) (objs []*manifes
 
 // parseStored returns the objects of a stored manifest, as they are applied.
 func (c *Client) parseStored(ctx context.Context, text string) ([]*manifest.Object, kinds, error) {
-	objs, err := manifest.Parse(text)
+	objs, err := c.workers.Parse(ctx, text)
 	if err != nil {
 		return nil, nil, err
 	}

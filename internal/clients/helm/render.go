@@ -58,7 +58,7 @@ func (s *session) render(d Deployment, r render.Request) (*render.Result, error)
 	}
 	// Rendering costs CPU whether or not the cluster answers.
 	s.Operation.ReleaseWhile(nil)
-	result, err := s.factory.render(s.ctx, r, s.workerCallbacks(d, r))
+	result, err := renderIn(s.ctx, s.workers, r, s.workerCallbacks(d, r))
 	s.Operation.ReleaseWhile(s.conn.Stalled)
 	if err != nil {
 		return nil, err
@@ -67,15 +67,15 @@ func (s *session) render(d Deployment, r render.Request) (*render.Result, error)
 	return result, s.acquireSlot()
 }
 
-// render renders the chart in a worker. If it fails under Helm 3 and would render
+// renderIn renders the chart in a worker. If it fails under Helm 3 and would render
 // under Helm 4, the error says so.
-func (f *Factory) render(ctx context.Context, r render.Request, outside worker.Outside) (*render.Result, error) {
-	result, err := f.Workers.Render(ctx, r, outside)
+func renderIn(ctx context.Context, workers *worker.Pool, r render.Request, outside worker.Outside) (*render.Result, error) {
+	result, err := workers.Render(ctx, r, outside)
 	if !errors.As(err, &worker.ChartError{}) || r.Version == render.Helm4 {
 		return result, err
 	}
 	r.Version = render.Helm4
-	switch _, again := f.Workers.Render(ctx, r, outside); {
+	switch _, again := workers.Render(ctx, r, outside); {
 	case again == nil:
 		return nil, errors.Errorf("%v; the chart does render with Helm 4: set helmVersion to 4", err)
 	case errors.As(again, &worker.LimitError{}):
@@ -147,5 +147,5 @@ func (s *session) lookup(ctx context.Context, l render.Lookup, apiVersions []str
 	}
 	defer func() { _ = body.Close() }()
 	// One byte more than the workers accept makes them name the limit.
-	return io.ReadAll(io.LimitReader(body, s.factory.Workers.Limits().MaxHeld()+1))
+	return io.ReadAll(io.LimitReader(body, s.workers.Limits().MaxHeld()+1))
 }

@@ -45,7 +45,7 @@ func (f *Factory) Template(ctx context.Context, r manifest.Release, d Deployment
 			fmt.Fprintf(&out, document, file.Name, crds)
 		}
 	}
-	result, err := f.render(ctx, request, outside)
+	result, err := renderIn(ctx, f.Workers, request, outside)
 	if err != nil {
 		return "", nil, err
 	}

@@ -49,22 +49,14 @@ func (q *passQueue) handler() handler.EventHandler {
 	return handler.Funcs{
 		CreateFunc: func(_ context.Context, e event.CreateEvent, _ queue) {
 			r := inputs.ReleaseOf(e.Object.(resource.Managed))
-			q.seen(request(r), tenantOf(r), batchOf(r), !e.IsInInitialList || isBehind(r))
+			q.seen(request(r), r.Tenant(), batchOf(r), !e.IsInInitialList || isBehind(r))
 		},
 		UpdateFunc: func(_ context.Context, e event.UpdateEvent, _ queue) {
 			r := inputs.ReleaseOf(e.ObjectNew.(resource.Managed))
-			q.seen(request(r), tenantOf(r), batchOf(r), true)
+			q.seen(request(r), r.Tenant(), batchOf(r), true)
 		},
 		DeleteFunc: func(_ context.Context, e event.DeleteEvent, _ queue) { q.gone(request(e.Object)) },
 	}
-}
-
-// tenantOf returns the namespace or, for the cluster-scoped kind, the ProviderConfig.
-func tenantOf(r inputs.Release) string {
-	if r.GetNamespace() == "" {
-		return "ProviderConfig " + r.Target().ProviderConfig
-	}
-	return r.GetNamespace()
 }
 
 // batchOf is the same for Releases that are likely to have been changed together: those with one chart

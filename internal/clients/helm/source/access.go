@@ -36,6 +36,8 @@ type Access struct {
 	Keyring []byte
 	// Cosign, unless nil, says who must have signed the chart with cosign.
 	Cosign *cosign.Policy
+	// Tenant is whose turn the Fetch takes when it has to wait for a parser or a worker.
+	Tenant string
 }
 
 // Secrets returns the strings to redact from anything that is shown.

@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"golang.org/x/sync/semaphore"
 
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source/cosign"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source/keychain"
+	"github.com/providerhelm/provider-helm/internal/fair"
 )
 
 const mebibyte = 1 << 20
@@ -44,18 +44,16 @@ type Options struct {
 	// OnCache is called once for each Fetch. It is a hit if the Fetch succeeded
 	// without a request of its own.
 	OnCache func(hit bool)
-	// Inspect unpacks an archive. The default does so in this process, with no limit
-	// on memory or time.
-	Inspect func(ctx context.Context, archive []byte, maxUnpacked int64) (render.Info, error)
-	// ReadRequirements parses what a chart in Git depends on. The default is like that of Inspect.
-	ReadRequirements func(context.Context, render.MetadataFiles) (render.Requirements, error)
+	// Workers unpack archives and parse what a chart in Git depends on. Without them this process
+	// does, with no limit on memory or time.
+	Workers *worker.Pool
 }
 
 // A Fetcher downloads and caches charts. It is safe for concurrent use.
 type Fetcher struct {
 	options  Options
 	cache    *cache
-	parsers  *semaphore.Weighted
+	parsers  *fair.Slots
 	keychain *keychain.Keychain
 	throttle *throttle
 	proxy    func(*http.Request) (*url.URL, error)
@@ -72,20 +70,10 @@ func NewFetcher(o Options) *Fetcher {
 	o.MaxGitBytes = cmp.Or(o.MaxGitBytes, DefaultMaxGitBytes)
 	o.CacheBytes = cmp.Or(o.CacheBytes, DefaultCacheBytes)
 	o.Timeout = cmp.Or(o.Timeout, DefaultTimeout)
-	if o.Inspect == nil {
-		o.Inspect = func(_ context.Context, archive []byte, maxUnpacked int64) (render.Info, error) {
-			return render.Inspect(archive, maxUnpacked)
-		}
-	}
-	if o.ReadRequirements == nil {
-		o.ReadRequirements = func(_ context.Context, files render.MetadataFiles) (render.Requirements, error) {
-			return render.ReadRequirements(files)
-		}
-	}
 	f := &Fetcher{
 		options:  o,
 		cache:    newCache(o.CacheBytes, cacheIdleTime, max(maxDownloadTime, 2*o.Timeout)),
-		parsers:  semaphore.NewWeighted(maxParsers),
+		parsers:  fair.NewSlots(maxParsers),
 		keychain: keychain.New(http.DefaultTransport),
 		proxy:    http.ProxyFromEnvironment,
 		sigstore: cosign.PublicMirror(),

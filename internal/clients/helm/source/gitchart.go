@@ -102,7 +102,7 @@ func (p *packager) readFolder(ctx context.Context, dir string) (chartFolder, err
 		return nil
 	})
 	if err == nil {
-		c.Requirements, err = p.options.ReadRequirements(ctx, metadata)
+		c.Requirements, err = p.readRequirements(ctx, metadata)
 	}
 	return c, err
 }

@@ -185,7 +185,7 @@ func (p *pull) open(ctx context.Context, chart unverified) (*Archive, error) {
 			return nil, err
 		}
 	}
-	info, err := p.options.Inspect(ctx, chart.data, p.options.MaxUnpackedBytes)
+	info, err := p.inspect(ctx, chart.data)
 	if err != nil {
 		return nil, err
 	}
@@ -207,13 +207,4 @@ func (p *pull) loginAt(u *url.URL) string {
 	}
 	ambient := p.ref.kind == kindOCI && p.ownHostLogin().ambient
 	return digestOf(fmt.Appendf(nil, "%q %t %s", login, ambient, p.access.ClientCertificate.id()))
-}
-
-// expand runs work that holds much memory, once few others do.
-func (f *Fetcher) expand(ctx context.Context, work func() error) error {
-	if f.parsers.Acquire(ctx, 1) != nil {
-		return context.Cause(ctx)
-	}
-	defer f.parsers.Release(1)
-	return work()
 }

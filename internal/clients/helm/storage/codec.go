@@ -14,11 +14,11 @@ import (
 )
 
 const (
-	// maxDecoded bounds what a record may unpack to.
-	maxDecoded = 128 << 20
 	// headroom is kept free in a pending record, so that the final status and
 	// description still fit when the operation ends.
 	headroom = 8 << 10
+	// maxChartID bounds a chart's name and versions together. Status shows them whole.
+	maxChartID = 16 << 10
 )
 
 // A Summary is what a record says, without the chart's files and the manifest.
@@ -37,6 +37,9 @@ type Summary struct {
 
 func summarize(r *Record) (*Summary, error) {
 	m := r.Chart.metadata
+	if len(m.Name)+len(m.Version)+len(m.AppVersion) > maxChartID {
+		return nil, corruptError{errors.Errorf("the chart's name, version and appVersion are past the limit of %d KiB", maxChartID>>10)}
+	}
 	s := &Summary{
 		Chart: m.Name, Version: m.Version, AppVersion: m.AppVersion,
 		Description: r.Info.Description, Notes: r.Info.Notes, ApplyMethod: r.ApplyMethod, Started: r.Info.LastDeployed.Time,
@@ -45,32 +48,20 @@ func summarize(r *Record) (*Summary, error) {
 		s.Started = r.Info.Deleted.Time
 	}
 	if len(r.Config) > 0 && json.Unmarshal(r.Config, &s.Values) != nil {
-		return nil, errors.New("its values are not a map")
+		return nil, corruptError{errors.New("its values are not a map")}
 	}
 	s.ValuesHash = values.Hash(s.Values)
 	return s, nil
 }
 
-func decodeSummary(data []byte) (*Summary, error) {
-	r, err := decodeRecord(data)
-	if err != nil {
-		return nil, err
-	}
-	return summarize(r)
-}
-
 var errNotJSON = errors.New("it is not a release in JSON")
 
-func decodeRecord(data []byte) (*Record, error) {
-	doc, err := unpack(data)
-	if err != nil {
-		return nil, err
-	}
-	r := &Record{stored: doc}
-	if json.Unmarshal(doc.rest, r) != nil {
+func (d document) record() (*Record, error) {
+	r := &Record{stored: d}
+	if json.Unmarshal(d.rest, r) != nil {
 		return nil, errNotJSON
 	}
-	if r.Chart = cmp.Or(r.Chart, doc.chart); r.Info == nil || r.Chart == nil || slices.Contains(r.Hooks, nil) {
+	if r.Chart = cmp.Or(r.Chart, d.chart); r.Info == nil || r.Chart == nil || slices.Contains(r.Hooks, nil) {
 		return nil, errors.New("parts of it are missing")
 	}
 	return r, nil
@@ -105,19 +96,11 @@ func (d document) amend(info *Info, others fields) (document, error) {
 	return d, err
 }
 
-// restate returns a stored record with another state and, if given, description.
-func restate(data []byte, state revision.State, description string) ([]byte, error) {
-	doc, err := unpack(data)
-	if err != nil {
-		return nil, err
-	}
-	return doc.restate(state, description)
-}
-
+// restate returns the packed record with another state and, if given, description.
 func (d document) restate(state revision.State, description string) ([]byte, error) {
 	d, err := d.amend(&Info{Status: state, Description: description}, nil)
 	if err != nil {
-		return nil, err
+		return nil, corruptError{err}
 	}
 	return d.pack(), nil
 }
@@ -140,7 +123,7 @@ func (r *Record) marshal() (d document, err error) {
 
 // encode returns a record as Helm stores it, or an error if it is too large to store
 // or to read again. It drops the chart's templates and files if that makes it fit.
-func encode(r *Record) ([]byte, error) {
+func encode(r *Record, maxUnpacked int64) ([]byte, error) {
 	spare := 0
 	if r.Info.Status.Pending() {
 		spare = headroom
@@ -150,16 +133,22 @@ func encode(r *Record) ([]byte, error) {
 		if err != nil {
 			return nil, errors.Wrap(err, "cannot encode the Helm record")
 		}
-		if doc.size() > maxDecoded-spare {
-			return nil, errors.Errorf("the Helm record is past the limit of %d MiB unpacked: split the chart, or move large files out of it", maxDecoded>>20)
-		}
-		data := doc.pack()
-		if len(data) <= corev1.MaxSecretSize-spare {
-			return data, nil
-		}
-		if stripped {
-			return nil, errors.Errorf("the Helm record is past the limit of 1 MiB that a Secret holds (%d KiB packed, without the chart's files): split the chart, or move large data out of its objects and values", len(data)>>10)
+		data, err := doc.packWithin(maxUnpacked, spare)
+		if err == nil || stripped {
+			return data, err
 		}
 		r.Chart = r.Chart.withoutFiles()
 	}
+}
+
+// packWithin refuses a document that leaves fewer than spare bytes free, packed or unpacked.
+func (d document) packWithin(maxUnpacked int64, spare int) ([]byte, error) {
+	if int64(d.size()+spare) > maxUnpacked {
+		return nil, errors.Errorf("the Helm record is past the limit of %d MiB unpacked: split the chart, or raise the provider's flag --render-memory", maxUnpacked>>20)
+	}
+	data := d.pack()
+	if len(data)+spare > corev1.MaxSecretSize {
+		return nil, errors.Errorf("the Helm record is past the limit of 1 MiB that a Secret holds (%d KiB packed, without the chart's files): split the chart, or move large data out of its objects and values", len(data)>>10)
+	}
+	return data, nil
 }

@@ -22,7 +22,20 @@ import (
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
-const password = "correct-horse"
+const (
+	password    = "correct-horse"
+	maxUnpacked = 16 << 20
+)
+
+func decodeRecord(data []byte) (*Record, error) { return decodeWithin(data, maxUnpacked, maxUnpacked) }
+
+func restate(data []byte, state revision.State, description string) ([]byte, error) {
+	doc, err := unpack(data, maxUnpacked)
+	if err != nil {
+		return nil, err
+	}
+	return doc.restate(state, description)
+}
 
 func sample(name string, number int, status release.Status) *release.Release {
 	at := helmtime.Date(2026, time.January, 2, 3, 4, 5, 0, time.UTC)
@@ -71,7 +84,7 @@ func packedAt(t *testing.T, level int, text []byte) []byte {
 
 func TestACorruptRecordIsAnErrorThatQuotesNothing(t *testing.T) {
 	t.Parallel()
-	whole, err := encode(asRecord(t, sample("web", 1, release.StatusDeployed)))
+	whole, err := encode(asRecord(t, sample("web", 1, release.StatusDeployed)), maxUnpacked)
 	harness.Must(t, err)
 	flipped := bytes.Clone(whole)
 	copy(flipped[len(flipped)/2:], "AAAAAAAA")
@@ -89,34 +102,12 @@ func TestACorruptRecordIsAnErrorThatQuotesNothing(t *testing.T) {
 		"no chart":       packed(t, []byte(`{"info": {}}`)),
 		"no chart's own": packed(t, []byte(`{"info": {}, "chart": {}}`)),
 	} {
-		_, whole := decodeRecord(data)
-		_, summary := decodeSummary(data)
-		for _, err := range []error{whole, summary} {
-			if err == nil || strings.Contains(err.Error(), password) {
-				t.Errorf("%s: got %v, want an error without the record's content", name, err)
-			}
+		if _, err := decodeRecord(data); !unreadable(err) || strings.Contains(err.Error(), password) {
+			t.Errorf("%s: got %v, want an error without the record's content", name, err)
 		}
 	}
 	if _, err := decodeRecord(packed(t, []byte(`{"info": {}, "chart": {"metadata": {}}, "hooks": [null]}`))); err == nil {
 		t.Error("a null hook, on which Helm would panic, was accepted")
-	}
-}
-
-func TestARecordThatUnpacksPastTheLimitIsRefused(t *testing.T) {
-	t.Parallel()
-	record := []byte(`{"info": {}, "chart": {"metadata": {}}}`)
-	if _, err := decodeSummary(packed(t, record)); err != nil {
-		t.Fatal(err)
-	}
-	// Members of a gzip stream are read as one.
-	member := func(text []byte) []byte {
-		b, err := base64.StdEncoding.AppendDecode(nil, packed(t, text))
-		harness.Must(t, err)
-		return b
-	}
-	padded := append(member(record), bytes.Repeat(member(bytes.Repeat([]byte(" "), 1<<20)), maxDecoded>>20)...)
-	if _, err := decodeSummary(base64.StdEncoding.AppendEncode(nil, padded)); err == nil {
-		t.Error("it was accepted")
 	}
 }
 
@@ -127,7 +118,7 @@ func TestARevisionThatCanBeBegunCanBeEnded(t *testing.T) {
 	size := func(n int, status release.Status) (int, error) {
 		rel := sample("web", 1, status)
 		rel.Manifest = base64.StdEncoding.EncodeToString(noise[:n])
-		data, err := encode(asRecord(t, rel))
+		data, err := encode(asRecord(t, rel), maxUnpacked)
 		return len(data), err
 	}
 	const probe = 700 << 10
@@ -195,7 +186,7 @@ func TestARecordThatIsWrittenBackKeepsEveryField(t *testing.T) {
 	r, err := decodeRecord(packed(t, fmt.Appendf(nil, stored, "deployed")))
 	harness.Must(t, err)
 	r.Info.Status = revision.Uninstalling
-	after, err := encode(r)
+	after, err := encode(r, maxUnpacked)
 	harness.Must(t, err)
 	var got json.RawMessage
 	unpacked(t, after, &got)
@@ -210,8 +201,8 @@ func TestARecordThatIsWrittenBackKeepsEveryField(t *testing.T) {
 func TestARecordThatCouldNotBeReadAgainIsNotWritten(t *testing.T) {
 	t.Parallel()
 	r := asRecord(t, sample("web", 1, release.StatusPendingInstall))
-	r.Manifest = strings.Repeat(" ", maxDecoded)
-	if _, err := encode(r); err == nil || !strings.Contains(err.Error(), "128 MiB") {
+	r.Manifest = strings.Repeat(" ", maxUnpacked)
+	if _, err := encode(r, maxUnpacked); err == nil || !strings.Contains(err.Error(), "16 MiB") {
 		t.Errorf("got %v, want an error that names the limit", err)
 	}
 }
@@ -230,7 +221,7 @@ func unpacked[T any](t *testing.T, data []byte, into *T) {
 func TestRecordsThatShareAChartKeepTheirOwnFields(t *testing.T) {
 	for number := 1; number <= 3; number++ {
 		want := sample("web", number, release.StatusDeployed)
-		data, err := encode(asRecord(t, want))
+		data, err := encode(asRecord(t, want), maxUnpacked)
 		harness.Must(t, err)
 		if number == 3 {
 			// A new process knows no chart.

@@ -6,14 +6,14 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"hash/crc32"
-	"io"
 	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/flate"
 	"github.com/klauspost/compress/gzip"
-	"github.com/pkg/errors"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm/storage/envelope"
 )
 
 // Helm stores a record as JSON, in gzip, in base64. The provider puts the chart first in the JSON and
@@ -98,22 +98,13 @@ func deflate(to *bytes.Buffer, end func(*flate.Writer) error, parts ...[]byte) {
 	_ = end(w)
 }
 
-// unpack is the reverse of pack, for a record that anyone wrote. Its errors do not quote the record,
-// which holds Secrets' values.
-func unpack(data []byte) (document, error) {
-	r, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)))
+// unpack is the reverse of pack, for a record that anyone wrote.
+func unpack(data []byte, limit int64) (document, error) {
+	plain, err := envelope.Open(data, limit)
 	if err != nil {
-		return document{}, errors.New("it is not base64 of gzip")
+		return document{}, err
 	}
-	// Most records unpack to less than this.
-	plain := bytes.NewBuffer(make([]byte, 0, 4*len(data)))
-	switch n, err := plain.ReadFrom(io.LimitReader(r, maxDecoded+1)); {
-	case err != nil:
-		return document{}, errors.New("it is damaged or cut short")
-	case n > maxDecoded:
-		return document{}, errors.Errorf("it unpacks past the limit of %d MiB", maxDecoded>>20)
-	}
-	return splitChart(plain.Bytes()), nil
+	return splitChart(plain), nil
 }
 
 // splitChart takes the chart out of a record that begins with it.

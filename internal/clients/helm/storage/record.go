@@ -6,6 +6,7 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
+	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
@@ -37,6 +38,17 @@ type Record struct {
 // IsOf reports whether the record was read from exactly this version of a revision. r may be nil.
 func (r *Record) IsOf(rev revision.Revision) bool {
 	return r != nil && r.storedAt == version{rev.UID, rev.ResourceVersion}
+}
+
+// Abridge drops the chart, the manifest and the JSON that the record was read from, and returns
+// about how much memory the rest takes. The record cannot be written afterwards.
+func (r *Record) Abridge() int64 {
+	r.Chart, r.Manifest, r.stored = nil, "", document{}
+	// Decoded hooks and notes of recreations take far more than their text. All of it came from JSON.
+	var rest any
+	text, _ := json.Marshal(r)
+	_ = json.Unmarshal(text, &rest)
+	return manifest.SizeOf(rest)
 }
 
 // Info is the state of a revision.

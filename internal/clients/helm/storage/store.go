@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/metadata"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
@@ -35,6 +36,7 @@ var secrets = corev1.SchemeGroupVersion.WithResource("secrets")
 // A Store holds the records of one Helm release. It is safe for concurrent use.
 type Store struct {
 	conn            *cluster.Connection
+	workers         *worker.Pool
 	namespace, name string
 
 	mu sync.Mutex
@@ -49,9 +51,10 @@ type summaryAt struct {
 	summary         *Summary
 }
 
-// New returns the Store of a release, whose name must be a valid one.
-func New(conn *cluster.Connection, namespace, name string) *Store {
-	return &Store{conn: conn, namespace: namespace, name: name, summaries: map[string]summaryAt{}}
+// New returns the Store of a release, whose name must be a valid one. The workers
+// check each large record before it is decoded.
+func New(conn *cluster.Connection, workers *worker.Pool, namespace, name string) *Store {
+	return &Store{conn: conn, workers: workers, namespace: namespace, name: name, summaries: map[string]summaryAt{}}
 }
 
 // Known returns the history as last read or written, without a request.
@@ -108,19 +111,19 @@ func Releases(ctx context.Context, conn *cluster.Connection, namespace string) (
 
 // Summary returns what a revision's record says, decoding each version of it once.
 func (s *Store) Summary(ctx context.Context, r revision.Revision) (*Summary, error) {
-	s.mu.Lock()
-	cached := s.summaries[r.UID]
-	s.mu.Unlock()
-	if cached.summary != nil && cached.resourceVersion == r.ResourceVersion {
-		return cached.summary, nil
+	if cached := s.cachedSummary(r.UID, r.ResourceVersion); cached != nil {
+		return cached, nil
 	}
-	secret, err := s.get(ctx, r)
-	if err != nil {
+	var summary *Summary
+	record, err := s.Load(ctx, r)
+	if err == nil {
+		summary, err = summarize(record)
+		err = s.withRemedy(r, err)
+	}
+	if unreadable(err) {
+		summary = &Summary{Corrupt: err.Error()}
+	} else if err != nil {
 		return nil, err
-	}
-	summary, err := decodeSummary(secret.Data[dataKey])
-	if err != nil {
-		summary = &Summary{Corrupt: s.corrupt(r, err).Error()}
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -128,15 +131,27 @@ func (s *Store) Summary(ctx context.Context, r revision.Revision) (*Summary, err
 	return summary, nil
 }
 
-// Load returns a revision's whole record, with the labels that users put on it.
+// cachedSummary returns that of one version of a record, or nil.
+func (s *Store) cachedSummary(uid, resourceVersion string) *Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if cached := s.summaries[uid]; cached.resourceVersion == resourceVersion {
+		return cached.summary
+	}
+	return nil
+}
+
+// Load returns a revision's whole record, with the labels that users put on it. For one that is
+// too large it returns a worker.LimitError.
 func (s *Store) Load(ctx context.Context, r revision.Revision) (*Record, error) {
 	secret, err := s.get(ctx, r)
 	if err != nil {
 		return nil, err
 	}
-	rel, err := decodeRecord(secret.Data[dataKey])
+	summary := s.cachedSummary(string(secret.UID), secret.ResourceVersion)
+	rel, err := s.decode(ctx, secret.Data[dataKey], summary != nil && summary.Corrupt == "")
 	if err != nil {
-		return nil, s.corrupt(r, err)
+		return nil, s.withRemedy(r, err)
 	}
 	// The Secret's place and labels say what the revision is, whatever it holds.
 	rel.Name, rel.Namespace, rel.Version, rel.Info.Status = s.name, s.namespace, r.Number, r.State
@@ -149,8 +164,12 @@ func (s *Store) get(ctx context.Context, r revision.Revision) (*corev1.Secret, e
 	return secret, errors.Wrapf(err, "cannot read Helm revision %d", r.Number)
 }
 
-func (s *Store) corrupt(r revision.Revision, err error) error {
-	return errors.Errorf("cannot decode Helm revision %d (%v): restore or delete the Secret %s/%s on the target", r.Number, err, s.namespace, r.Secret)
+// withRemedy says what to do about an error that lies in a record. err may be nil.
+func (s *Store) withRemedy(r revision.Revision, err error) error {
+	if !unreadable(err) {
+		return errors.Wrapf(err, "cannot decode Helm revision %d", r.Number)
+	}
+	return fmt.Errorf("cannot decode Helm revision %d (%w): restore or delete the Secret %s/%s on the target", r.Number, err, s.namespace, r.Secret)
 }
 
 func (s *Store) metadata() metadata.ResourceInterface {

@@ -53,7 +53,7 @@ func TestStore(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			conn, proxy := direct.Connect(t, target)
-			test(t, fixture{New(conn, "default", name), target, proxy, target.HelmStorage("default")})
+			test(t, fixture{New(conn, direct.Workers, "default", name), target, proxy, target.HelmStorage("default")})
 		})
 	}
 }
@@ -227,7 +227,7 @@ func isToldWhenItsHistoryIsOld(t *testing.T, f fixture) {
 	var watches Watches
 	var calls atomic.Int64
 	sub := watches.Subscribe(f.Store, func() { calls.Add(1) })
-	other := watches.Subscribe(New(f.conn, "default", "another"), func() {})
+	other := watches.Subscribe(New(f.conn, direct.Workers, "default", "another"), func() {})
 	expect(t, "watches for two releases on a cluster", 1, len(watches.watchers))
 	other.Close()
 
@@ -274,7 +274,7 @@ func listsAgainAfterAReconnect(t *testing.T, f fixture) {
 	var calls, otherCalls atomic.Int64
 	sub := watches.Subscribe(f.Store, func() { calls.Add(1) })
 	defer sub.Close()
-	defer watches.Subscribe(New(f.conn, "default", "unchanged"), func() { otherCalls.Add(1) }).Close()
+	defer watches.Subscribe(New(f.conn, direct.Workers, "default", "unchanged"), func() { otherCalls.Add(1) }).Close()
 	confirms := func(h revision.History) {
 		t.Helper()
 		harness.Eventually(t, func() error {

@@ -14,6 +14,7 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
@@ -38,8 +39,11 @@ func (s *Store) DryRunCreate(ctx context.Context, rel *Record, f revision.Facts)
 }
 
 func (s *Store) create(ctx context.Context, rel *Record, f revision.Facts, opts metav1.CreateOptions) (*corev1.Secret, error) {
-	data, err := encode(rel)
+	data, err := encode(rel, s.maxRecord())
 	if err != nil {
+		return nil, err
+	}
+	if err := s.checkNew(ctx, rel, data); err != nil {
 		return nil, err
 	}
 	labels, annotations := f.Encode(rel.Version)
@@ -61,7 +65,7 @@ func (s *Store) create(ctx context.Context, rel *Record, f revision.Facts, opts 
 
 // Write replaces a revision's record and facts.
 func (s *Store) Write(ctx context.Context, r revision.Revision, rel *Record, f revision.Facts) (revision.Revision, error) {
-	data, err := encode(rel)
+	data, err := encode(rel, s.maxRecord())
 	if err != nil {
 		return r, err
 	}
@@ -80,19 +84,22 @@ func (s *Store) Label(ctx context.Context, r revision.Revision, f revision.Facts
 // SetState changes a revision's state and, where given, its description and
 // facts. The rest of the record stays as it is, fields of newer Helms included.
 func (s *Store) SetState(ctx context.Context, r revision.Revision, state revision.State, description string, f *revision.Facts) (revision.Revision, error) {
-	secret, err := s.get(ctx, r)
-	if err != nil {
+	// Helm selects records by their labels, so for one that cannot be decoded the label is enough.
+	var data []byte
+	loaded, err := s.Load(ctx, r)
+	if err == nil {
+		data, err = loaded.stored.restate(state, description)
+	}
+	if err != nil && !unreadable(err) {
 		return r, err
 	}
-	// Helm skips a record that it cannot decode, so for one the label is enough.
-	data, _ := restate(secret.Data[dataKey], state, description)
 	return s.patch(ctx, r, change{facts: f, state: state, data: data, forget: true})
 }
 
 // Supersede marks a revision as superseded. loaded, which may be nil, saves reading its record
 // again if that has not changed.
 func (s *Store) Supersede(ctx context.Context, r revision.Revision, loaded *Record) (revision.Revision, error) {
-	if !loaded.IsOf(r) {
+	if !loaded.IsOf(r) || loaded.stored.rest == nil {
 		return s.SetState(ctx, r, revision.Superseded, "", nil)
 	}
 	data, err := loaded.stored.restate(revision.Superseded, "")
@@ -114,14 +121,19 @@ func (s *Store) Refresh(ctx context.Context, r revision.Revision) (revision.Revi
 
 // Delete removes revisions, in the order given.
 func (s *Store) Delete(ctx context.Context, h revision.History) error {
+	deleted := sets.New[int]()
+	// Once for all, as a history can be long.
+	defer func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.known = slices.DeleteFunc(slices.Clone(s.known), func(r revision.Revision) bool { return deleted.Has(r.Number) })
+	}()
 	for _, r := range h {
 		err := s.metadata().Delete(ctx, r.Secret, *metav1.NewPreconditionDeleteOptions(r.UID))
 		if err != nil && !kerrors.IsNotFound(err) {
 			return errors.Wrapf(err, "cannot delete Helm revision %d", r.Number)
 		}
-		s.mu.Lock()
-		s.known = without(s.known, r.Number)
-		s.mu.Unlock()
+		deleted.Insert(r.Number)
 	}
 	return nil
 }

@@ -59,6 +59,13 @@ func (l Limits) Fit(container int64) Limits {
 // separately the answers to its questions.
 func (l Limits) MaxHeld() int64 { return l.Memory / 3 >> 20 << 20 }
 
+// MaxRecord bounds the JSON of a Helm record. The provider holds it both as text and decoded.
+func (l Limits) MaxRecord() int64 { return l.MaxHeld() / 2 >> 20 << 20 }
+
+// MaxHistory bounds what an action holds of earlier revisions. The deployed one and a failed
+// attempt always fit.
+func (l Limits) MaxHistory() int64 { return 2 * l.MaxHeld() }
+
 func (l Limits) check(memory int64, cpu time.Duration) error {
 	switch {
 	case memory > l.Memory:
@@ -69,7 +76,7 @@ func (l Limits) check(memory int64, cpu time.Duration) error {
 	return nil
 }
 
-// A LimitError says that a chart cost more than a limit allows. Trying again with
+// A LimitError says that a chart or a record cost more than a limit allows. Trying again with
 // the same inputs will cost as much.
 type LimitError struct{ message string }
 
@@ -85,6 +92,22 @@ func (l Limits) timeError() error {
 
 func (l Limits) sizeError() error {
 	return LimitError{fmt.Sprintf("what the chart renders or looks up is larger than the limit of %s, a third of the provider's flag --render-memory", render.ByteSize(l.MaxHeld()))}
+}
+
+// RecordError is the LimitError for a Helm record that takes too much memory.
+func (l Limits) RecordError() error {
+	return LimitError{fmt.Sprintf("the record is past the limit of %s unpacked or %s parsed, which the provider's flag --render-memory raises",
+		render.ByteSize(l.MaxRecord()), render.ByteSize(l.MaxHeld()))}
+}
+
+func (l Limits) recordTimeError() error {
+	return LimitError{fmt.Sprintf("the record needs more than the limit of %s of CPU time, which the provider's flag --render-time raises", l.Time)}
+}
+
+// HistoryError is the LimitError for revisions that pass MaxHistory.
+func (l Limits) HistoryError() error {
+	return LimitError{fmt.Sprintf("together they are past the limit of %s: delete the Secrets of the revisions in between on the target, or raise the provider's flag --render-memory",
+		render.ByteSize(l.MaxHistory()))}
 }
 
 var errWaitedTooLong = LimitError{fmt.Sprintf("the chart waited longer than the limit of %s for its lookups and remote schemas", maxTotalWait)}

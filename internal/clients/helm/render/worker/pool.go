@@ -1,5 +1,6 @@
 // Package worker runs package render in child processes of this program, with
-// limits on memory and time, so that no chart can take the provider down.
+// limits on memory and time, so that no chart can take the provider down. Stored
+// records are a stranger's input too, and are decoded there first.
 //
 // A worker has no environment and no credentials, and asks its parent for whatever
 // a chart needs from outside. Workers start on demand, exit when idle, and exit
@@ -14,9 +15,9 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/fair"
 )
 
 const (
@@ -29,7 +30,7 @@ const (
 	patience = 250 * time.Millisecond
 )
 
-// A ChartError is an error of the chart or its values. No lookup or schema download
+// A ChartError is an error of the chart, its values or its record. No lookup or schema download
 // failed, so the same inputs will fail again.
 type ChartError struct{ message string }
 
@@ -39,6 +40,13 @@ func (e ChartError) Error() string { return e.message }
 // methods are those of package render. They return a LimitError for a chart that
 // passes a limit, and kill the worker when their context ends.
 type Pool struct {
+	*workers
+	// turn is the place of this Pool's jobs among those that wait.
+	turn fair.Ticket
+}
+
+// workers is what a Pool shares with those that For returns.
+type workers struct {
 	// OnChange, if it is set before the first job, is told how many workers there are
 	// whenever that changes.
 	OnChange func(workers int)
@@ -47,7 +55,7 @@ type Pool struct {
 	meter    meter
 	idleTime time.Duration
 	// Slow jobs may have all workers but one, so that quick ones never wait long.
-	jobs, slowJobs *semaphore.Weighted
+	jobs, slowJobs *fair.Slots
 
 	// freed says that a worker has become idle or has ended.
 	freed chan struct{}
@@ -59,10 +67,15 @@ type Pool struct {
 
 // NewPool returns a Pool with no workers yet. All limits must be set.
 func NewPool(l Limits) *Pool {
-	return &Pool{
+	return &Pool{workers: &workers{
 		OnChange: func(int) {}, freed: make(chan struct{}, l.Workers), limits: l, meter: systemMeter(), idleTime: idleTime,
-		jobs: semaphore.NewWeighted(int64(l.Workers)), slowJobs: semaphore.NewWeighted(int64(max(l.Workers-1, 1))),
-	}
+		jobs: fair.NewSlots(l.Workers), slowJobs: fair.NewSlots(max(l.Workers-1, 1)),
+	}}
+}
+
+// For returns a Pool with the same workers, whose jobs are a tenant's. Tenants take turns for workers.
+func (p *Pool) For(tenant string) *Pool {
+	return &Pool{workers: p.workers, turn: fair.Ticket{Tenant: tenant}}
 }
 
 // Limits returns the limits that the Pool was made with.
@@ -137,18 +150,18 @@ func (p *Pool) resultError(result fromWorker, asked *answers) error {
 
 // attempt runs a job once. With slow it first waits for a place among the slow jobs.
 func (p *Pool) attempt(ctx context.Context, j job, asked *answers, slow bool) (fromWorker, error) {
-	if slow && p.slowJobs.Acquire(ctx, 1) != nil {
+	if slow && p.slowJobs.Acquire(ctx, p.turn) != nil {
 		return fromWorker{}, context.Cause(ctx)
 	}
 	defer func() {
 		if slow {
-			p.slowJobs.Release(1)
+			p.slowJobs.Release()
 		}
 	}()
-	if p.jobs.Acquire(ctx, 1) != nil {
+	if p.jobs.Acquire(ctx, p.turn) != nil {
 		return fromWorker{}, context.Cause(ctx)
 	}
-	defer p.jobs.Release(1)
+	defer p.jobs.Release()
 
 	w, before, err := p.take()
 	if err != nil {
@@ -158,7 +171,7 @@ func (p *Pool) attempt(ctx context.Context, j job, asked *answers, slow bool) (f
 	result, err := w.run(ctx, j, asked, p.meter, func(now usage) error {
 		cpu := now.cpu - before.cpu
 		if cpu+time.Duration(asked.waited.Load()-waitedBefore) > slowJobAfter && !slow {
-			if slow = p.slowJobs.TryAcquire(1); !slow {
+			if slow = p.slowJobs.TryAcquire(); !slow {
 				return errTooManySlow
 			}
 		}

@@ -10,18 +10,21 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // The parent sends a job. The worker sends any number of questions, each of which
 // the parent answers, and then a result. Both ends are the same program.
 
-// A job is one call of package render. Exactly one of its pointers is set.
+// A job is one call of package render, or stored text to parse. Exactly one of its pointers is set.
 type job struct {
 	Requirements *render.MetadataFiles
 	Inspect      *inspection
 	CRDs         *render.Request
 	Skip         []string
 	Render       *render.Request
+	Manifest     *string
+	Record       *[]byte
 }
 
 type inspection struct {
@@ -44,6 +47,7 @@ type fromWorker struct {
 	Requirements render.Requirements
 	CRDs         []render.CRDFile
 	Result       *render.Result
+	Objects      []*manifest.Object
 	// TooLarge takes the place of a result that the parent should not hold.
 	TooLarge bool
 	Error    string

@@ -15,6 +15,7 @@ import (
 	"github.com/prometheus/procfs"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // command is the first argument of a worker process. The second is its memory limit.
@@ -62,16 +63,17 @@ func ServeIfWorker() {
 		Lookup: func(l render.Lookup) ([]byte, error) { return ask(question{Lookup: l}) },
 		Schema: func(url string) ([]byte, error) { return ask(question{Schema: url}) },
 	}
+	limits := Limits{Memory: memory}
 	for {
-		result := (<-messages).Job.run(outside)
-		if result.size() > (Limits{Memory: memory}).MaxHeld() {
+		result := (<-messages).Job.run(outside, limits)
+		if result.size() > limits.MaxHeld() {
 			result = fromWorker{TooLarge: true}
 		}
 		reply(result)
 	}
 }
 
-func (j *job) run(outside render.Outside) (result fromWorker) {
+func (j *job) run(outside render.Outside, limits Limits) (result fromWorker) {
 	defer func() {
 		if p := recover(); p != nil {
 			result = fromWorker{Error: fmt.Sprintf("the chart made Helm panic: %v", p)}
@@ -85,6 +87,12 @@ func (j *job) run(outside render.Outside) (result fromWorker) {
 		result.Requirements, err = render.ReadRequirements(*j.Requirements)
 	case j.CRDs != nil:
 		result.CRDs, err = render.CRDs(*j.CRDs, j.Skip, outside)
+	case j.Manifest != nil:
+		result.Objects, err = manifest.Parse(*j.Manifest)
+	case j.Record != nil:
+		var fits bool
+		fits, err = recordFits(*j.Record, limits)
+		result.TooLarge = !fits
 	default:
 		result.Result, err = render.Render(*j.Render, outside)
 	}
