@@ -19,6 +19,7 @@ func (j *job) deployment() helm.Deployment {
 		Namespace: in.NamespaceMetadata(), Requested: j.Seen.Now,
 		SkipCRDs: in.Params.SkipCRDs, ReplaceCRDs: in.Params.CRDPolicy == common.CRDCreateReplace,
 		SkipSchemaValidation: in.Params.SkipSchemaValidation,
+		Secrets:              in.Redactor.Secrets(), OnSecrets: j.hide,
 	}
 }
 

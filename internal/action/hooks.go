@@ -83,7 +83,7 @@ func (j *job) apply() hooks.Apply {
 		HelmFailed: saved.AfterHelm && rel.Summary.State == revision.Failed,
 		Owner:      j.Inputs.Desired.Owner, ProviderConfig: rel.Place.ProviderConfig, Namespace: rel.Place.Namespace, Release: rel.Place.Name,
 		ChartName: saved.Chart, ChartVersion: saved.ChartVersion,
-		Redact: j.Seen.Redactor.String,
+		Redact: func(text string) string { return j.redactor().String(text) },
 		Progress: func(message string, results []hooks.Result) {
 			j.showHooks(results)
 			j.op.Report(message)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/observe"
 	"github.com/providerhelm/provider-helm/internal/operation"
+	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
 const defaultMaxHistory = 20
@@ -38,9 +40,16 @@ type job struct {
 	charts *source.Fetcher
 	// client is that of Decision.Release.
 	client *helm.Client
+
+	// extended is Seen.Redactor with more secrets, and rendered those of the job's own renderings.
+	extended atomic.Pointer[inputs.Redactor]
+	rendered redact.Found
 }
 
 func (j *job) run(ctx context.Context) error {
+	if err := j.hideRevisions(ctx); err != nil {
+		return err
+	}
 	if j.Decision.Apply != nil {
 		return j.runHooks(ctx)
 	}
@@ -79,7 +88,8 @@ func (j *job) act(ctx context.Context) error {
 
 // options returns those that every Helm action takes.
 func (j *job) options() helm.Options {
-	in, params, clean := j.Inputs, j.Inputs.Params, j.Seen.Redactor.Clean
+	in, params := j.Inputs, j.Inputs.Params
+	clean := func(text string) string { return j.redactor().Clean(text) }
 	return helm.Options{
 		History: j.Decision.Release.History, Operation: j.op, Redact: clean,
 		Warn: func(reason, message string) {
@@ -101,4 +111,4 @@ func (j *job) announce(err error, reason event.Reason, format string, args ...an
 	return err
 }
 
-func (j *job) clean(err error) string { return j.Seen.Redactor.Clean(err.Error()) }
+func (j *job) clean(err error) string { return j.redactor().Clean(err.Error()) }

@@ -19,7 +19,7 @@ const (
 
 // plan fills in the decision's plan.
 func (j *job) plan(ctx context.Context) error {
-	out, redactor := j.Decision.Plan.DeepCopy(), j.Seen.Redactor
+	out := j.Decision.Plan.DeepCopy()
 	var deployed values.Values
 	if base, ok := j.Decision.Release.History.Settled(); ok {
 		summary, err := j.client.Summary(ctx, base)
@@ -31,11 +31,12 @@ func (j *job) plan(ctx context.Context) error {
 	if out.Action != common.OperationUninstall {
 		out.Values = first(values.Diff(deployed, j.Inputs.Values), maxPlanValues, &out.Omitted)
 	}
-	p, err := j.preview(ctx, decide.Action(out.Action), false)
+	p, err := j.preview(ctx, decide.Action(out.Action))
 	if err != nil {
 		return err
 	}
 
+	redactor := j.redactor()
 	paths := func(all []string) []string {
 		if len(all) > maxPlanPaths {
 			all = append(all[:maxPlanPaths-1:maxPlanPaths-1], fmt.Sprintf("and %d more", len(all)-maxPlanPaths+1))

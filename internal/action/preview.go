@@ -13,15 +13,18 @@ import (
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/operation"
 	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
-// Preview says in detail what Start would do for a request. It writes nothing to the target.
-func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, err error) {
+// Preview says what Start would do for a request, and which of the text that it renders is secret.
+// It writes nothing to the target.
+func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, secrets redact.Found, err error) {
 	err = r.do(ctx, req.Seen.Client(req.Decision.Release.Place), req, func(ctx context.Context, j *job) (err error) {
-		p, err = j.preview(ctx, req.Decision.Action, true)
+		p, err = j.preview(ctx, req.Decision.Action)
+		secrets = j.rendered
 		return err
 	})
-	return p, err
+	return p, secrets, err
 }
 
 // Unexplained is helm.Client.Unexplained for the spec and the chart of a request.
@@ -41,8 +44,8 @@ func (r *Runner) do(ctx context.Context, c *helm.Client, req Request, work func(
 }
 
 // preview says what an action would do, with the Release's own hooks around it.
-func (j *job) preview(ctx context.Context, a decide.Action, detailed bool) (p plan.Plan, err error) {
-	deploy := helm.Preview{Deployment: j.deployment(), Install: a == decide.Install, Detailed: detailed, SecretValues: j.Inputs.Redactor.Secrets()}
+func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err error) {
+	deploy := helm.Preview{Deployment: j.deployment(), Install: a == decide.Install}
 	switch ns := j.Inputs.NamespaceMetadata(); {
 	case a == decide.Install || a == decide.Upgrade:
 		p, err = j.client.PreviewDeploy(ctx, deploy)
@@ -67,7 +70,7 @@ func (j *job) preview(ctx context.Context, a decide.Action, detailed bool) (p pl
 
 // previewMove joins the uninstall of the old release and the deployment of the new one.
 func (j *job) previewMove(ctx context.Context, deploy helm.Preview) (plan.Plan, error) {
-	old, err := j.preview(ctx, decide.Uninstall, false)
+	old, err := j.preview(ctx, decide.Uninstall)
 	if err != nil {
 		return old, err
 	}
@@ -78,7 +81,7 @@ func (j *job) previewMove(ctx context.Context, deploy helm.Preview) (plan.Plan, 
 	}
 	p, err := j.Seen.Client(to.Place).PreviewDeploy(ctx, deploy)
 	p = j.withHooks(p, op)
-	p.Objects, p.Hooks, p.Secrets = append(old.Objects, p.Objects...), append(old.Hooks, p.Hooks...), append(old.Secrets, p.Secrets...)
+	p.Objects, p.Hooks = append(old.Objects, p.Objects...), append(old.Hooks, p.Hooks...)
 	return p, err
 }
 

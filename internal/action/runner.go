@@ -45,10 +45,10 @@ type Result struct {
 
 // A Task is a decision that is being carried out.
 type Task struct {
-	op       *operation.Operation
+	op *operation.Operation
+	// result and redactor are written by the operation, and read once that has ended.
+	result   Result
 	redactor inputs.Redactor
-	// result is written by the operation, and read once that has ended.
-	result Result
 
 	inHelm atomic.Bool
 	hooks  atomic.Pointer[[]common.HookResult]
@@ -93,6 +93,7 @@ func (r *Runner) Start(o *Order, await time.Duration, wake func()) *Task {
 		defer func() { r.Metrics.Operation(string(action), label, time.Since(began)) }()
 
 		j := &job{Request: o.request(), task: t, op: op, charts: r.Charts, client: o.Seen.Client(o.Release.Place)}
+		defer func() { t.redactor = j.redactor() }()
 		err := j.run(ctx)
 		switch {
 		case err == nil:

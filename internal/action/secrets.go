@@ -5,78 +5,114 @@ import (
 	"context"
 	"slices"
 
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/inputs"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/redact"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
-// FormerSecrets are what a release's stored revisions have from Secrets. The live objects and
-// a rollback show it, although the spec may no longer name those Secrets.
-type FormerSecrets struct {
-	Values []string
-	// Derived and Unverified are as in plan.Plan.
-	Derived, Unverified plan.Lines
+// redactor hides the secrets of the inputs, and of all that the job has read or rendered so far.
+func (j *job) redactor() inputs.Redactor { return *cmp.Or(j.extended.Load(), &j.Seen.Redactor) }
+
+// hide extends the redactor by the secrets of a rendering.
+func (j *job) hide(found redact.Found) {
+	j.rendered = j.rendered.With(found)
+	j.extended.Store(new(j.redactor().With(found)))
 }
 
-// FormerSecrets looks at the revisions whose objects a preview of the request can show. stored is
-// the Release before the change, or nil. It writes nothing to the target.
-func (r *Runner) FormerSecrets(ctx context.Context, req Request, stored *inputs.Inputs) (found FormerSecrets, err error) {
+// hideRevisions extends the redactor by the secrets of the stored revisions that the action touches.
+func (j *job) hideRevisions(ctx context.Context) error {
+	for _, t := range j.touched() {
+		j.op.ReleaseWhile(t.client.Connection().Stalled)
+		record, err := t.client.Summary(ctx, t.Revision)
+		if kerrors.IsNotFound(err) {
+			// The action will find that its history is out of date.
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		j.extended.Store(new(j.redactor().WithRevision(record, j.Inputs.Content)))
+	}
+	return nil
+}
+
+// A touchedRevision is one whose objects an action can name or show.
+type touchedRevision struct {
+	revision.Revision
+	client  *helm.Client
+	history revision.History
+}
+
+// touched returns the revisions that may have been applied, and those that a rollback passes or returns to.
+func (j *job) touched() (all []touchedRevision) {
+	x := j.Decision
+	if !slices.Contains([]decide.Action{decide.Install, decide.Upgrade, decide.Rollback, decide.Uninstall, decide.Undo, decide.DryRun, decide.Plan}, x.Action) {
+		return nil
+	}
+	releases := []decide.Release{*x.Release}
+	if x.Action == decide.DryRun {
+		releases = append(releases, j.Seen.Wanted)
+	}
+	for _, r := range releases {
+		applied := r.History.Applied()
+		for _, rev := range r.History.Live() {
+			rolledBackOver := x.Action == decide.Rollback && rev.Number >= x.Revision
+			if rolledBackOver || rev.Number >= applied[0].Number {
+				all = append(all, touchedRevision{Revision: rev, client: j.Seen.Client(r.Place), history: r.History})
+			}
+		}
+	}
+	return all
+}
+
+// StoredSecrets returns the secret text of the revisions that a preview of the request can show.
+// stored is the Release before the change, or nil. It writes nothing to the target.
+func (r *Runner) StoredSecrets(ctx context.Context, req Request, stored *inputs.Inputs) (all redact.Found, err error) {
 	specs := []inputs.Inputs{req.Inputs}
 	if stored != nil {
 		specs = []inputs.Inputs{*stored, req.Inputs}
 	}
 	err = r.do(ctx, req.Seen.Client(req.Decision.Release.Place), req, func(ctx context.Context, j *job) error {
-		for _, rev := range shownRevisions(req.Decision) {
-			record, err := j.client.Summary(ctx, rev)
+		for _, t := range j.touched() {
+			record, err := t.client.Summary(ctx, t.Revision)
 			if err != nil {
 				return err
 			}
 			var secrets []string
 			for _, in := range specs {
-				secrets = slices.Concat(secrets, in.Redactor.WithFormer(record.Values, in.Values).Secrets())
+				given := in.Redactor.Secrets()
+				secrets = slices.Concat(secrets, given, values.Former(record.Values, in.Values, given))
 			}
-			if stored != nil {
-				// Helm does not record where a value came from, so any that the stored spec no longer
-				// gives may be a Secret's.
+			if record.Secrets != nil {
+				all = all.With(*record.Secrets)
+				if record.Secrets.Covers(values.Among(record.Values, secrets)) {
+					continue
+				}
+			} else if stored != nil {
+				// Nothing says where a value came from, so any that the stored spec no longer gives may be a Secret's.
 				secrets = append(secrets, values.Lost(record.Values, stored.Values)...)
-			}
-			if found.Values = append(found.Values, secrets...); len(values.Among(record.Values, secrets)) == 0 {
-				continue
 			}
 
 			d := j.deployment()
-			d.Chart, d.Values, d.Engine = r.chartOf(ctx, specs, rev, record), record.Values, revision.EngineOf(rev.Facts, record.ApplyMethod)
+			d.History, d.Engine = t.history, revision.EngineOf(t.Facts, record.ApplyMethod)
+			d.Chart, d.Values, d.Secrets = r.chartOf(ctx, specs, t.Revision, record), record.Values, secrets
 			d.Patches, d.CommonMetadata = specs[0].Patches, specs[0].Metadata
-			switch lines, verified, err := j.client.DerivedIn(ctx, d, rev, secrets); {
-			case err != nil:
+			found, err := t.client.FindSecrets(ctx, d, t.Revision)
+			if err != nil {
 				return err
-			case verified:
-				found.Derived = found.Derived.With(lines)
-			default:
-				found.Unverified = found.Unverified.With(lines)
 			}
+			all = all.With(found)
 		}
 		return nil
 	})
-	return found, err
-}
-
-// shownRevisions returns those that may have been applied, and the one that a rollback returns to.
-// The preview of an action that leaves the release's objects alone shows none.
-func shownRevisions(x decide.Decision) revision.History {
-	if !slices.Contains([]decide.Action{decide.Install, decide.Upgrade, decide.Rollback, decide.Uninstall, decide.Undo, decide.DryRun}, x.Action) {
-		return nil
-	}
-	h := x.Release.History
-	shown := slices.Clone(h.Applied())
-	if target, ok := h.Find(x.Revision); ok && x.Action == decide.Rollback {
-		shown = append(shown, target)
-	}
-	return shown
+	return all, err
 }
 
 // chartOf downloads a revision's chart from where one of the specs points, or returns nil. The record's

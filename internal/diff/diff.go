@@ -11,6 +11,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
 // Details are a plan without its secrets.
@@ -50,44 +51,38 @@ type Hook struct {
 	Diff  string `json:"diff,omitempty"`
 }
 
-// Of returns the details of a plan. redact hides the values that the Release reads from Secrets.
-func Of(p plan.Plan, redact func(string) string) (d Details, err error) {
-	m := newMasker(p, redact)
-	all := func(texts []string) (out []string) {
+// Of returns the details of a plan. secrets are those of both its sides, and clean redacts a message.
+func Of(p plan.Plan, secrets redact.Found, clean func(string) string) (d Details, err error) {
+	m := newMasker(secrets)
+	all := func(texts []string, mask func(string) string) (out []string) {
 		for _, text := range texts {
-			out = append(out, m.text(text))
+			out = append(out, mask(text))
 		}
 		return out
 	}
-	if d.Warnings = all(p.Warnings); len(p.Objects)+len(p.Hooks) > 0 {
+	if d.Warnings = all(p.Warnings, clean); len(p.Objects)+len(p.Hooks) > 0 {
 		d.Summary = p.Summary()
 	}
 	for _, o := range p.Objects {
 		ref := o.Ref()
 		shown := Object{
-			Action: o.Action, APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: m.text(ref.Namespace), Name: m.name(ref.Name),
-			Paths: all(o.Paths()), Reset: all(o.Reset),
-		}
-		if o.Refusal+o.Unchecked != "" {
-			shown.Refusal, shown.Unchecked = m.message(o.Refusal, o), m.message(o.Unchecked, o)
+			Action: o.Action, APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: m.text(ref.Namespace), Name: m.text(ref.Name),
+			Paths: all(o.Paths(), m.text), Reset: all(o.Reset, m.text), Refusal: clean(o.Refusal), Unchecked: clean(o.Unchecked),
 		}
 		before, after, random := m.objects(o.Before, o.After)
 		if shown.Diff, err = unified(shown.ref().String(), before, after); err != nil {
 			return d, err
 		}
-		shown.Random = all(random)
+		shown.Random = all(random, m.text)
 		d.Objects = append(d.Objects, shown)
 	}
 	for _, h := range p.Hooks {
-		// The hooks of an uninstall are those of a stored revision.
-		hooks := m
-		hooks.restores = m.restores || strings.HasSuffix(h.Event, "-delete")
-		shown := Hook{Event: h.Event, Kind: h.Kind, Name: m.name(h.Name)}
+		shown := Hook{Event: h.Event, Kind: h.Kind, Name: m.text(h.Name)}
 		if !slices.ContainsFunc(d.Hooks, func(earlier Hook) bool {
 			return earlier.Kind == shown.Kind && earlier.Name == shown.Name && earlier.Diff != ""
 		}) {
 			for _, o := range h.Objects {
-				_, masked, _ := hooks.objects(nil, manifest.FoldSecret(o))
+				_, masked, _ := m.objects(nil, manifest.FoldSecret(o))
 				text, err := unified(fmt.Sprintf("%s %s", shown.Kind, shown.Name), nil, masked)
 				if err != nil {
 					return d, err

@@ -1,47 +1,40 @@
 package diff
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
-func TestMasking(t *testing.T) {
-	const known, hidden, shown = "correct-horse", "must-not-show", "must-show"
-	object := func(value string) *manifest.Object {
-		return &manifest.Object{Object: map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "data": map[string]any{"config": value}}}
-	}
-	change := func(before, after string) []plan.Object {
-		return []plan.Object{{Action: plan.Change, Before: object(before), After: object(after)}}
-	}
-	lines := func(texts ...string) plan.Lines {
-		return plan.Varying([]*manifest.Object{object(strings.Join(texts, "\n"))}, nil)
-	}
-	for reason, p := range map[string]plan.Plan{
-		"What a known secret replaces is an earlier secret.": {
-			Objects: change("password: "+hidden+"\nlevel: "+shown, "password: "+known+"\nlevel: info"),
+func TestMaskedLines(t *testing.T) {
+	m := newMasker(redact.Found{Values: []string{"correct-horse", "battery-staple"}, Random: []string{"Xk29fjq1", "Zp07aaq2"}})
+	for reason, tc := range map[string]struct{ before, after, wantBefore, wantAfter string }{
+		"The mark of a rotation is on the password's line.": {
+			"password: correct-horse\nlevel: info\n", "password: battery-staple\nlevel: info\n",
+			"password: *\nlevel: info\n", "password: * (changed)\nlevel: info\n",
 		},
-		"What a rollback puts in the place of a known secret is one too.": {
-			Objects: change("password: "+known+"\n", "password: "+hidden+"\n"+shown),
+		"What a secret replaces is an earlier secret.": {
+			"url: app:set-by-hand@db-one\nlevel: info", "url: app:correct-horse@db-two\nlevel: debug",
+			"url: app:*@db-one\nlevel: info", "url: app:*@db-two\nlevel: debug",
 		},
-		"A refusal may quote what the chart has made of a secret.": {
-			Objects: []plan.Object{{Action: plan.Add, After: object(hidden), Refusal: fmt.Sprintf("%s: invalid value %q", shown, hidden)}},
-			Derived: lines(hidden),
+		"A new line with a secret hides no other line.": {
+			"level: info", "level: debug\npassword: correct-horse",
+			"level: info", "level: debug\npassword: *",
 		},
-		"An unverified line shows only if the new rendering has it too.": {
-			Objects: change(hidden+"\n"+shown, "new\n"+shown), Unverified: lines(hidden, shown),
+		"Generated text is no change, whatever its length.": {
+			"Xk29fjq1\nXk29fjq1\n", "Zp07aaq2\n", "[random]\n", "[random]\n",
 		},
-		"A rollback has no new rendering to vouch for a line.": {
-			Objects: change(hidden+"\nold", hidden+"\n"+shown), Unverified: lines(hidden), Restores: true,
+		"Text that only resembles a secret stays.": {
+			"image: correct-house", "image: battery-stable", "image: correct-house", "image: battery-stable",
 		},
 	} {
-		d, err := Of(p, redact.New(known).String)
-		if text := fmt.Sprint(d); err != nil || strings.Contains(text, known) || strings.Contains(text, hidden) || !strings.Contains(text, shown) {
-			t.Errorf("%s Got %v and:\n%s", reason, err, text)
+		before, after := m.lines(tc.before, tc.after)
+		want := []string{strings.ReplaceAll(tc.wantBefore, "*", redact.Mask), strings.ReplaceAll(tc.wantAfter, "*", redact.Mask)}
+		if diff := cmp.Diff(want, []string{before, after}); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", reason, diff)
 		}
 	}
 }

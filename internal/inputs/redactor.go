@@ -1,10 +1,12 @@
 package inputs
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
@@ -13,13 +15,18 @@ import (
 // maxMessage bounds text from elsewhere in a condition, an event or a record.
 const maxMessage = 2000
 
-// A Redactor hides the values that a Release reads from Secrets. The zero value hides nothing.
+// A Redactor hides the values that a Release reads from Secrets, and the secret text of its
+// revisions. The zero value hides nothing.
 type Redactor struct {
 	*redact.Redactor
+	// secrets are those of the Release's present inputs, and all includes them.
 	secrets []string
+	all     redact.Found
 }
 
-func newRedactor(secrets []string) Redactor { return Redactor{redact.New(secrets...), secrets} }
+func newRedactor(secrets []string) Redactor {
+	return Redactor{secrets: secrets}.With(redact.Found{Values: secrets})
+}
 
 // Clean makes text from elsewhere fit to show: redacted, and not too long.
 func (r Redactor) Clean(text string) string { return Shorten(r.String(text)) }
@@ -38,16 +45,24 @@ func (r Redactor) Object(ref manifest.Ref) common.Object {
 	return common.Object(ref)
 }
 
-// Secrets returns the values to hide.
+// Secrets returns the scalars that the Release's values and patches have from Secrets.
 func (r Redactor) Secrets() []string { return r.secrets }
 
-// HasSecrets reports whether there is anything to hide.
-func (r Redactor) HasSecrets() bool { return len(r.secrets) > 0 }
+// With returns a Redactor that also hides what a rendering was found to hold.
+func (r Redactor) With(found redact.Found) Redactor {
+	r.all = r.all.With(found)
+	r.Redactor = r.all.ForMessages()
+	return r
+}
 
-// WithFormer returns a Redactor that also hides what the secret values in current were in
-// an earlier revision. After a rotation those are still secret, and still deployed.
-func (r Redactor) WithFormer(earlier, current values.Values) Redactor {
-	return newRedactor(slices.Concat(r.secrets, values.Former(earlier, current, r.secrets)))
+// WithRevision returns a Redactor that also hides the secrets of a stored revision. Not every record
+// lists them, so a value also counts where the present inputs have a Secret's in its place.
+func (r Redactor) WithRevision(record *storage.Summary, present *Content) Redactor {
+	found := *cmp.Or(record.Secrets, &redact.Found{})
+	if len(r.secrets) > 0 && record.ValuesHash != present.ValuesHash {
+		found.Values = slices.Concat(found.Values, values.Former(record.Values, present.Values, r.secrets))
+	}
+	return r.With(found)
 }
 
 // Shorten cuts the middle out of a long text, because a cause tends to stand last.
@@ -58,4 +73,13 @@ func Shorten(text string) string {
 	const gap = " … "
 	half := (maxMessage - len(gap)) / 2
 	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
+}
+
+// HasSecrets reports whether there is anything to hide.
+func (r Redactor) HasSecrets() bool { return len(r.secrets) > 0 }
+
+// WithFormer returns a Redactor that also hides what the secret values in current were in
+// an earlier revision.
+func (r Redactor) WithFormer(earlier, current values.Values) Redactor {
+	return r.With(redact.Found{Values: values.Former(earlier, current, r.secrets)})
 }

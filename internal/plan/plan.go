@@ -64,15 +64,6 @@ type Plan struct {
 	Hooks []Hook
 	// Warnings are sentences about inputs that have no effect.
 	Warnings []string
-
-	// Random is the text that the chart renders differently each time, and Derived the text that
-	// depends on a value from a Secret. Secrets are those that the chart has read or rendered.
-	Random, Derived Lines
-	Secrets         []*manifest.Object
-	// Unverified is the text of stored revisions that may depend on a Secret, for all that is known.
-	// Restores is true if the objects after the action come from a stored revision too.
-	Unverified Lines
-	Restores   bool
 }
 
 // Include adds an object, unless it would stay as it is.

@@ -19,6 +19,7 @@ type escaping struct {
 var escapings = []escaping{
 	{starts: `\`, read: readBackslash},
 	{starts: "'", read: readDoubledQuote},
+	{starts: "~", read: readPointerEscape},
 	// A plus is a space in a URL's query, and itself in a path.
 	{starts: "%", read: readURLEscape},
 	{starts: "%+", read: readURLEscape},
@@ -70,6 +71,17 @@ func readBackslash(s string) (string, int) {
 func readDoubledQuote(s string) (string, int) {
 	if strings.HasPrefix(s, "''") {
 		return "'", 2
+	}
+	return "", 0
+}
+
+// readPointerEscape reads the escapes of a key in a JSON pointer.
+func readPointerEscape(s string) (string, int) {
+	switch {
+	case strings.HasPrefix(s, "~0"):
+		return "~", 2
+	case strings.HasPrefix(s, "~1"):
+		return "/", 2
 	}
 	return "", 0
 }

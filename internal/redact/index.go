@@ -22,7 +22,7 @@ const (
 	// longer base64. Shorter ones would be found there by chance.
 	minEmbedded = 6
 
-	// A word is between prefixLen and maxWord bytes long.
+	// A word is at most maxWord bytes long, and is looked up by its first prefixLen.
 	prefixLen = 3
 	maxWord   = 63
 )
@@ -43,9 +43,11 @@ type index struct {
 	words map[string]rule
 	// lengths maps a prefix to a bit for the length of each word that has it.
 	lengths map[string]uint64
+	// shortLengths has those bits for the words that are shorter than a prefix.
+	shortLengths uint64
 }
 
-func newIndex(secrets []string) *index {
+func newIndex(secrets, whole []string) *index {
 	secrets = slices.Compact(slices.Sorted(slices.Values(secrets)))
 	size := 0
 	for _, secret := range secrets {
@@ -57,6 +59,9 @@ func newIndex(secrets []string) *index {
 		if !utf8.ValidString(secret) {
 			x.addSecret(string([]rune(secret))) // JSON writes U+FFFD for each invalid byte.
 		}
+	}
+	for _, text := range whole {
+		x.addWhole(text)
 	}
 	slices.Sort(x.windows)
 	x.windows = slices.Compact(x.windows)
@@ -97,6 +102,20 @@ func (x *index) addSecret(secret string) {
 	x.addNumber(trimmed)
 }
 
+// addWhole adds a text whose parts are no secrets. A long one becomes several words.
+func (x *index) addWhole(text string) {
+	if len(text) < windowLen {
+		x.addWord(text, asToken)
+		return
+	}
+	for ; len(text) > 2*maxWord; text = text[maxWord:] {
+		x.addWord(text[:maxWord], anywhere)
+	}
+	size := min(len(text), maxWord)
+	x.addWord(text[:size], anywhere)
+	x.addWord(text[len(text)-size:], anywhere)
+}
+
 func trivial(s string) bool {
 	return s == "" || strings.EqualFold(s, "true") || strings.EqualFold(s, "false") || strings.EqualFold(s, "null")
 }
@@ -130,8 +149,13 @@ func (x *index) addNumber(s string) {
 }
 
 func (x *index) addWord(word string, where rule) {
-	if len(word) <= maxWord {
-		x.words[word] = max(x.words[word], where)
+	if word == "" || len(word) > maxWord {
+		return
+	}
+	x.words[word] = max(x.words[word], where)
+	if len(word) < prefixLen {
+		x.shortLengths |= 1 << len(word)
+	} else {
 		x.lengths[word[:prefixLen]] |= 1 << len(word)
 	}
 }

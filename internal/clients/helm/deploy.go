@@ -17,6 +17,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/redact"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
@@ -29,6 +30,10 @@ type Deployment struct {
 	Values         values.Values
 	Patches        patch.Set
 	CommonMetadata manifest.Metadata
+	// Secrets are the scalars of Values and Patches that came from Secrets. OnSecrets, if set, is
+	// told of the secret text in a rendering before anything can quote it.
+	Secrets   []string
+	OnSecrets func(redact.Found)
 	// Namespace is the metadata of the release's namespace, or nil when others create it.
 	Namespace *manifest.Metadata
 	// Requested is when the deployment was asked for. Templates see APIs that are
@@ -170,7 +175,7 @@ func (s *session) newRecord(d Deployment, v verb, inv *inventory, rendered *rend
 	}
 	now := helmtime.Now()
 	r := &storage.Record{
-		Chart: chart, Manifest: rendered.Manifest, Hooks: rendered.Hooks,
+		Chart: chart, Manifest: rendered.Manifest, Hooks: rendered.Hooks, Secrets: &rendered.Secrets,
 		Info: &storage.Info{FirstDeployed: now, LastDeployed: now, Notes: rendered.Notes, Description: "Initial install underway"},
 	}
 	if v == upgrading {

@@ -41,7 +41,6 @@ func (s *session) newForecast(ch change) *forecast {
 func (f *forecast) include(o plan.Object) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.noteSecrets(o.Before, o.After)
 	n := len(f.Objects)
 	if f.Include(o); len(f.Objects) == n || o.After == nil || o.Refusal != "" {
 		return
@@ -52,16 +51,7 @@ func (f *forecast) include(o plan.Object) {
 	}
 }
 
-func (f *forecast) noteSecrets(objs ...*manifest.Object) {
-	for _, o := range objs {
-		if o != nil && manifest.Is(o, manifest.Secret) {
-			f.Secrets = append(f.Secrets, o)
-		}
-	}
-}
-
 func (f *forecast) result() plan.Plan {
-	f.Secrets = append(f.Secrets, f.lookedUp.secrets()...)
 	f.Sort()
 	return f.Plan
 }
@@ -100,7 +90,6 @@ func (f *forecast) hooks(events ...release.HookEvent) error {
 	for _, event := range events {
 		for _, h := range hooksOf(f.change.record, event) {
 			objs, _ := manifest.Parse(h.Manifest) // checkHooks has parsed it.
-			f.noteSecrets(objs...)
 			f.Hooks = append(f.Hooks, plan.Hook{Event: string(event), Kind: h.Kind, Name: h.Name, Objects: objs})
 		}
 	}

@@ -2,7 +2,6 @@ package helm
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
@@ -20,10 +19,6 @@ type Preview struct {
 	Install bool
 	// Replaces is the release that a move uninstalls first, if any.
 	Replaces manifest.Release
-	// Detailed fills in the plan's Random and Derived, at the cost of more renderings.
-	// SecretValues are the scalars in Values that came from Secrets.
-	Detailed     bool
-	SecretValues []string
 }
 
 // PreviewDeploy previews an install or an upgrade.
@@ -34,9 +29,6 @@ func (c *Client) PreviewDeploy(ctx context.Context, p Preview) (plan.Plan, error
 	}
 	defer s.end()
 
-	if p.Detailed {
-		s.lookedUp = &lookedUp{}
-	}
 	d, v := p.Deployment, upgrading
 	if p.Install {
 		v = installing
@@ -68,16 +60,6 @@ func (c *Client) PreviewDeploy(ctx context.Context, p Preview) (plan.Plan, error
 	}
 	if err := f.revision(); err != nil {
 		return plan.Plan{}, err
-	}
-	if p.Detailed {
-		objs := withHooks(r.Objects, r.Hooks)
-		if f.Random, err = s.varying(d, r.request, objs); err != nil {
-			return plan.Plan{}, err
-		}
-		var untried int
-		if f.Derived, untried = s.derived(d, r.request, objs, p.SecretValues); untried > 0 {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("The chart does not render with other values in place of %d from Secrets. What it computes from those is not masked.", untried))
-		}
 	}
 	return f.result(), nil
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/pkg/errors"
@@ -29,7 +28,7 @@ func (d Deployment) request(r manifest.Release, revision int, install bool) (ren
 	}
 	return render.Request{
 		Version: render.Version(d.Engine.Helm), Archive: d.Chart.Data, Values: d.Values, Release: r, Revision: revision, Install: install,
-		SkipSchemaValidation: d.SkipSchemaValidation, Patches: d.Patches, CommonMetadata: d.CommonMetadata,
+		SkipSchemaValidation: d.SkipSchemaValidation, Patches: d.Patches, CommonMetadata: d.CommonMetadata, Secrets: d.Secrets,
 	}, nil
 }
 
@@ -63,6 +62,9 @@ func (s *session) render(d Deployment, r render.Request) (*render.Result, error)
 	if err != nil {
 		return nil, err
 	}
+	if d.OnSecrets != nil {
+		d.OnSecrets(result.Secrets)
+	}
 	// The time slice may have ended during the wait for the worker.
 	return result, s.acquireSlot()
 }
@@ -91,28 +93,9 @@ func (s *session) workerCallbacks(d Deployment, r render.Request) worker.Outside
 	return worker.Outside{
 		Schema: d.Chart.Schema,
 		Lookup: func(ctx context.Context, l render.Lookup) ([]byte, error) {
-			answer, err := s.lookup(ctx, l, r.Capabilities.APIVersions)
-			if s.lookedUp != nil && l.Kind == manifest.Secret.Kind {
-				s.lookedUp.Store(l, answer)
-			}
-			return answer, err
+			return s.lookup(ctx, l, r.Capabilities.APIVersions)
 		},
 	}
-}
-
-// lookedUp holds the answers to lookups of Secrets, as JSON.
-type lookedUp struct{ sync.Map }
-
-func (l *lookedUp) secrets() (all []*manifest.Object) {
-	if l == nil {
-		return nil
-	}
-	for _, answer := range l.Range {
-		// The server wrote it.
-		objs, _ := manifest.Parse(string(answer.([]byte)))
-		all = append(all, objs...)
-	}
-	return all
 }
 
 // lookup reads an object or a list for a template. As with Helm, an API version that

@@ -109,15 +109,27 @@ func (c *Client) Unexplained(ctx context.Context, d Deployment, foreignLabels st
 		return nil, err
 	}
 	r.Revision = last.Number
-	first, err := s.render(d, r)
+	first, err := s.renderObjects(d, r)
 	if err != nil {
 		return nil, err
 	}
-	s.mark(first.Objects)
-	if _, err := s.setNamespaces(s.ctx, first.Objects); err != nil {
+	second, err := s.renderObjects(d, r)
+	if err != nil {
 		return nil, err
 	}
-	random, err := s.varying(d, r, withHooks(first.Objects, first.Hooks))
-	rendered, _ := manifest.Distinct(first.Objects)
-	return plan.Unexplained(stored, rendered, random), err
+	return plan.Unexplained(stored, first, second), nil
+}
+
+// renderObjects returns a chart's objects, each once, with their marks and namespaces.
+func (s *session) renderObjects(d Deployment, r render.Request) ([]*manifest.Object, error) {
+	result, err := s.render(d, r)
+	if err != nil {
+		return nil, err
+	}
+	s.mark(result.Objects)
+	if _, err := s.setNamespaces(s.ctx, result.Objects); err != nil {
+		return nil, err
+	}
+	objs, _ := manifest.Distinct(result.Objects)
+	return objs, nil
 }

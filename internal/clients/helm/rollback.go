@@ -46,7 +46,7 @@ func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err erro
 
 	ch = change{verb: rollingBack, engine: revision.EngineOf(old, target.ApplyMethod), facts: f, inventory: inv}
 	ch.record = &storage.Record{
-		Chart: target.Chart, Config: target.Config, Manifest: target.Manifest, Hooks: target.Hooks, Labels: target.Labels,
+		Chart: target.Chart, Config: target.Config, Manifest: target.Manifest, Hooks: target.Hooks, Labels: target.Labels, Secrets: target.Secrets,
 		Info: &storage.Info{
 			FirstDeployed: inv.last().Info.FirstDeployed, LastDeployed: helmtime.Now(),
 			Notes: target.Info.Notes, Description: fmt.Sprintf("Rollback to %d", to),

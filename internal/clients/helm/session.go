@@ -65,8 +65,6 @@ type session struct {
 	loaded   map[int]*storage.Record
 	lock     lock
 	warnings warnings
-	// lookedUp is set in a preview, which must know the Secrets that templates have read.
-	lookedUp *lookedUp
 }
 
 // Confirm waits for a slot, and returns ErrStale unless the history is still the

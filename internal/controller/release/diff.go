@@ -18,7 +18,6 @@ import (
 	"github.com/providerhelm/provider-helm/internal/diff"
 	"github.com/providerhelm/provider-helm/internal/files"
 	"github.com/providerhelm/provider-helm/internal/inputs"
-	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
 // ActionMove is the action of a Diff that uninstalls one Helm release and deploys another.
@@ -118,20 +117,19 @@ func (r diffRun) fillIn(ctx context.Context, v inputs.Release) (decide.Decision,
 // preview fills in the Details of a step. Its error is redacted.
 func (r diffRun) preview(ctx context.Context, s step, incomplete bool) error {
 	req := action.Request{Inputs: s.in, Seen: s.seen, Decision: s.Decision, Archive: r.archive}
-	former, err := r.Actions.FormerSecrets(ctx, req, r.storedInputs(ctx))
-	redactor := redact.New(slices.Concat(former.Values, s.seen.Redactor.Secrets())...)
-	clean := func(err error) error { return errors.New(inputs.Shorten(redactor.String(err.Error()))) }
+	stored, err := r.Actions.StoredSecrets(ctx, req, r.storedInputs(ctx))
 	if err != nil {
-		return clean(err)
+		return errors.New(s.seen.Redactor.With(stored).Clean(err.Error()))
 	}
-	p, err := r.Actions.Preview(ctx, req)
+	p, rendered, err := r.Actions.Preview(ctx, req)
+	secrets := stored.With(rendered)
+	redactor := s.seen.Redactor.With(secrets)
 	if err != nil {
-		return clean(err)
+		return errors.New(redactor.Clean(err.Error()))
 	}
-	p.Derived, p.Unverified, p.Restores = p.Derived.With(former.Derived), former.Unverified, s.Action == decide.Rollback
 	p.Warnings = append(slices.Clone(s.in.Warnings), p.Warnings...)
-	if len(p.Unverified) > 0 {
-		p.Warnings = append(p.Warnings, "The chart of an earlier revision cannot be rendered again. Text that it may have made from a Secret is masked.")
+	if secrets.Unverified {
+		p.Warnings = append(p.Warnings, "The chart cannot be rendered again with other secrets, so all text of unknown origin is masked.")
 	}
 	if incomplete {
 		p.Warnings = append(p.Warnings, "A field that the target lacks shows as "+notYetKnown+", or is left out if it is a whole document.")
@@ -141,8 +139,8 @@ func (r diffRun) preview(ctx context.Context, s step, incomplete bool) error {
 			}
 		}
 	}
-	if r.Details, err = diff.Of(p, redactor.String); err != nil {
-		return clean(err)
+	if r.Details, err = diff.Of(p, secrets, redactor.String); err != nil {
+		return errors.New(redactor.Clean(err.Error()))
 	}
 	return nil
 }

@@ -23,11 +23,11 @@ func formsOf(secrets ...string) (forms []string) {
 func TestADiffShowsNoSecret(t *testing.T) {
 	t.Parallel()
 	const (
-		former, next, dropped, looked, generated = "correct-horse", "battery-staple", "no-longer-named", "read-by-lookup", "made-by-the-chart"
-		chart                                    = `apiVersion: v1
+		former, next, dropped, looked, ordinary = "correct-horse", "battery-staple", "no-longer-named", "read-by-lookup", "in-the-release"
+		chart                                   = `apiVersion: v1
 		kind: Secret
 		metadata: {name: login}
-		stringData: {password: "{{ .Values.password }}", same: ` + generated + `}
+		stringData: {password: "{{ .Values.password }}", same: {{ .Values.token }} }
 		---
 		apiVersion: v1
 		kind: ConfigMap
@@ -38,7 +38,7 @@ func TestADiffShowsNoSecret(t *testing.T) {
 		  upper: {{ upper .Values.password }}
 		  hash: {{ sha256sum .Values.password }}
 		  pin: "{{ .Values.pin }}"
-		  copy: "{{ .Chart.Version }} ` + generated + `"
+		  copy: "{{ .Chart.Version }} {{ .Values.token }}"
 		  dropped: "{{ .Values.dropped }}"
 		  looked: "{{ .Chart.Version }} {{ (lookup "v1" "Secret" .Release.Namespace "theirs").data.token | b64dec }}"
 		  config: |
@@ -49,6 +49,7 @@ func TestADiffShowsNoSecret(t *testing.T) {
 	c.Target.Apply(t, c.Expand(`{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: "${NS}"}, stringData: {token: `+looked+`}}`))
 	c.Secret("values", map[string]string{"values.yaml": "{pin: 471, password: " + former + "}", "value": dropped})
 	r := c.Release(harness.Namespaced, "web", serve(t, chartOf("1.0.0", chart))+`valuesFrom: [{secretKeyRef: {name: values}}]
+		values: {token: `+ordinary+`}
 		set: [{name: dropped, valueFrom: {secretKeyRef: {name: values}}}]`)
 	r.Wait(harness.Ready)
 
@@ -56,7 +57,7 @@ func TestADiffShowsNoSecret(t *testing.T) {
 		c.Expand(`---
 {apiVersion: v1, kind: Secret, metadata: {name: values, namespace: "${NS}"}, stringData: {values.yaml: "{pin: 936, password: `+next+`}"}}`)
 	hidden := []string{`"471"`, `"936"`}
-	hidden = append(hidden, formsOf(former, next, dropped, looked, generated)...)
+	hidden = append(hidden, formsOf(former, next, dropped, looked, ordinary)...)
 	for _, format := range []string{"text", "markdown", "json"} {
 		runDiff(c, manifests, "-o", format).Expect(t, 2, "password: '[redacted] (changed)'", "+  version: 2.0.0", "+    level = 2.0.0").Hides(t, hidden...)
 	}
@@ -95,12 +96,61 @@ func TestADiffShowsNoSecretThatOnlyAnEarlierRevisionHas(t *testing.T) {
 	// The stored spec drops the Secret too, while its upgrade waits.
 	r.Edit(`{approval: Manual, valuesFrom: null, values: {level: debug, mode: strict}}`)
 	runDiff(c, edited(c, r)).Expect(t, 2, "+  level: debug", "in-the-open").Hides(t, hidden...)
-	// Nothing tells this from the change of a value that never was secret.
 	r.Edit(`values: {password: now-plain}`)
 	runDiff(c, edited(c, r)).Expect(t, 2, "now-plain").Hides(t, hidden...)
 
 	host.Down()
-	runDiff(c, uninstall).Expect(t, 2, "Remove ConfigMap", "cannot be rendered again").Hides(t, second, strings.ToUpper(second), fmt.Sprintf("%x", sha256.Sum256([]byte(second))))
+	runDiff(c, uninstall).Expect(t, 2, "Remove ConfigMap", "-  level: info").Hides(t, hidden...)
+}
+
+func TestADiffHidesWhatARevisionLookedUpOrGenerated(t *testing.T) {
+	t.Parallel()
+	const (
+		looked = "read-by-lookup"
+		chart  = `{{ $password := (lookup "v1" "Secret" .Release.Namespace "theirs").data.token | b64dec }}
+		apiVersion: v1
+		kind: Secret
+		metadata: {name: admin-login}
+		stringData: {user: admin, role: postgres}
+		---
+		apiVersion: v1
+		kind: ConfigMap
+		metadata: {name: postgresql}
+		data:
+		  admin-image: docker.admin.example/postgresql:{{ .Values.tag }}
+		  url: postgres://app:{{ randAlphaNum 12 }}@{{ .Values.host }}
+		{{- if .Values.copies }}
+		  copy: {{ $password }}
+		  auth: {{ printf "user:%s" $password | b64enc }}
+		  checksum: {{ printf "user:%s" $password | b64enc | sha256sum }}
+		  key: {{ randAlphaNum 20 }}
+		{{- end }}`
+	)
+	// The record of the Helm CLI does not say which text is secret.
+	for _, maker := range []string{"Provider", "CLI"} {
+		t.Run(maker, func(t *testing.T) {
+			t.Parallel()
+			c, app := harness.New(t), chartOf("1.0.0", chart)
+			c.Target.Apply(t, secretOf(c, "theirs", map[string]string{"token": looked}))
+			if maker == "CLI" {
+				c.Helm(harness.Helm3, "install", "web", write(t, "app.tgz", string(app.Archive())), "--set", "tag=v1,host=db-one,copies=true")
+			}
+			r := c.Release(harness.Namespaced, "web", serve(t, app)+"values: {tag: v1, host: db-one, copies: true}", externalName("web"))
+			r.Wait(harness.Ready, harness.Revision(1))
+			live := c.Target.Get(t, c.Ref("v1", "ConfigMap", "postgresql"))
+			c.Target.Apply(t, secretOf(c, "theirs", map[string]string{"token": "since-rotated"}))
+
+			runDiff(c, edited(c, r, externalName("web"), forProvider("values: {tag: v2, host: db-two, copies: false}"))).Expect(t, 2,
+				"Change ConfigMap "+c.Namespace+"/postgresql", "+  admin-image: docker.admin.example/postgresql:v2",
+				"-  url: postgres://app:[random]@db-one", "+  url: postgres://app:[random]@db-two",
+				"-  key: '[random]'", "-  copy: '[redacted]'",
+			).Hides(t, looked, live.Field("data.auth"), live.Field("data.checksum"), live.Field("data.key"))
+		})
+	}
+}
+
+func externalName(name string) string {
+	return "metadata: {annotations: {crossplane.io/external-name: " + name + "}}"
 }
 
 func TestADiffShowsNoSecretOfTheTarget(t *testing.T) {

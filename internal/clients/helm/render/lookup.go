@@ -21,6 +21,21 @@ type lookupClients struct {
 	answers map[Lookup][]byte
 }
 
+func newLookupClients(ask func(Lookup) ([]byte, error)) lookupClients {
+	return lookupClients{ask: ask, answers: map[Lookup][]byte{}}
+}
+
+func (c lookupClients) answer(l Lookup) ([]byte, error) {
+	if answer, known := c.answers[l]; known {
+		return answer, nil
+	}
+	answer, err := c.ask(l)
+	if err == nil {
+		c.answers[l] = answer
+	}
+	return answer, err
+}
+
 func (c lookupClients) GetClientFor(apiVersion, kind string) (client dynamic.NamespaceableResourceInterface, namespaced bool, err error) {
 	return lookupClient{clients: c, lookup: Lookup{APIVersion: apiVersion, Kind: kind}}, true, nil
 }
@@ -48,13 +63,10 @@ func (c lookupClient) List(context.Context, metav1.ListOptions) (*unstructured.U
 	return list, c.decode(list.UnmarshalJSON)
 }
 
-func (c lookupClient) decode(into func([]byte) error) (err error) {
-	answer, known := c.clients.answers[c.lookup]
-	if !known {
-		if answer, err = c.clients.ask(c.lookup); err != nil {
-			return err
-		}
-		c.clients.answers[c.lookup] = answer
+func (c lookupClient) decode(into func([]byte) error) error {
+	answer, err := c.clients.answer(c.lookup)
+	if err != nil {
+		return err
 	}
 	if len(answer) == 0 {
 		return kerrors.NewNotFound(schema.GroupResource{}, c.lookup.Name)

@@ -22,6 +22,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/ignored"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
 // A Request is all that a rendering depends on, apart from what Outside fetches.
@@ -40,6 +41,11 @@ type Request struct {
 	SkipSchemaValidation bool
 	Patches              patch.Set
 	CommonMetadata       manifest.Metadata
+
+	// Secrets are the scalars of Values and Patches that came from Secrets.
+	Secrets []string
+	// Stored, if set, is searched for secrets in place of a new rendering. The Result has nothing else.
+	Stored *Stored
 }
 
 // Capabilities are what templates are told of the cluster.
@@ -73,6 +79,8 @@ type Result struct {
 	Warnings []string
 	// IgnoredValues are the first of those that the chart cannot be reading.
 	IgnoredValues []ignored.Value
+	// Secrets is the secret text in the manifest, the hooks and the notes.
+	Secrets redact.Found
 }
 
 // A loadedChart is a chart whose dependencies and values Helm 3 or 4 has resolved.
@@ -114,14 +122,20 @@ func load(r Request, inspect func(*chart.Chart)) (*loadedChart, error) {
 	return loadWithHelm3(r, c)
 }
 
-// Render renders a chart, and applies the patches and the common metadata.
+// Render renders a chart, and applies the patches and the common metadata. Its error
+// quotes nothing that the chart has looked up in a Secret, or has made of one.
 func Render(r Request, outside Outside) (*Result, error) {
-	result := &Result{}
-	var findIgnored func(*chart.Chart)
-	if len(r.Values) > 0 {
-		findIgnored = func(c *chart.Chart) { result.IgnoredValues = ignoredValues(c, r.Values) }
+	if r.Stored != nil {
+		return searchStored(r, outside)
 	}
-	c, err := load(r, findIgnored)
+	result := &Result{}
+	var files [][]byte
+	c, err := load(r, func(c *chart.Chart) {
+		files = filesOf(c)
+		if len(r.Values) > 0 {
+			result.IgnoredValues = ignoredValues(c, r.Values)
+		}
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -131,33 +145,41 @@ func Render(r Request, outside Outside) (*Result, error) {
 	if c.unmetKubeVersion != "" {
 		return nil, errors.Errorf("the chart needs kubeVersion %s, and the cluster runs %s", c.unmetKubeVersion, r.Capabilities.GitVersion)
 	}
-	files, err := c.execute(lookupClients{ask: outside.Lookup, answers: map[Lookup][]byte{}})
-	if err != nil {
-		return nil, err
+	lookups := newLookupClients(outside.Lookup)
+	if err := result.execute(c, r, lookups); err != nil {
+		return nil, r.search(files, lookups).Redact(err)
 	}
+	if r.Version != Helm4 {
+		result.Warnings = append(result.Warnings, c.tree.unreadValues()...)
+	}
+	if result.Chart, err = c.encode(); err != nil {
+		return nil, errors.Wrap(err, "cannot encode the chart")
+	}
+	result.Secrets = r.search(files, lookups).Find(result.output())
+	return result, nil
+}
 
+// execute runs the templates and the patches, and sets the manifest, the hooks and the notes.
+func (r *Result) execute(c *loadedChart, request Request, lookups lookupClients) error {
+	files, err := c.execute(lookups)
+	if err != nil {
+		return err
+	}
 	const notesFile = "NOTES.txt"
-	result.Notes = files[path.Join(c.name, "templates", notesFile)]
+	r.Notes = files[path.Join(c.name, "templates", notesFile)]
 	for name := range files {
 		if strings.HasSuffix(name, notesFile) {
 			delete(files, name)
 		}
 	}
-	docs, err := c.documents(files, r)
+	docs, err := c.documents(files, request)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if docs, result.Warnings, err = c.patch(docs, r); err != nil {
-		return nil, err
+	if docs, r.Warnings, err = c.patch(docs, request); err != nil {
+		return err
 	}
-	if err := result.assemble(docs, r.CommonMetadata); err != nil {
-		return nil, err
-	}
-	if r.Version != Helm4 {
-		result.Warnings = append(result.Warnings, c.tree.unreadValues()...)
-	}
-	result.Chart, err = c.encode()
-	return result, errors.Wrap(err, "cannot encode the chart")
+	return r.assemble(docs, request.CommonMetadata)
 }
 
 // unreadValues warns of each values.yaml that Helm 3 reads only in part.

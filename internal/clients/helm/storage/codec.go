@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/redact"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
@@ -29,6 +30,8 @@ type Summary struct {
 	Values                     values.Values
 	ValuesHash                 string
 	ApplyMethod                string
+	// Secrets is as in Record.
+	Secrets *redact.Found
 	// Started is when the last operation on the revision began.
 	Started time.Time
 	// Corrupt says why the record cannot be read; nothing else is then set.
@@ -43,6 +46,7 @@ func summarize(r *Record) (*Summary, error) {
 	s := &Summary{
 		Chart: m.Name, Version: m.Version, AppVersion: m.AppVersion,
 		Description: r.Info.Description, Notes: r.Info.Notes, ApplyMethod: r.ApplyMethod, Started: r.Info.LastDeployed.Time,
+		Secrets: r.Secrets,
 	}
 	if r.Info.Deleted.After(r.Info.LastDeployed) {
 		s.Started = r.Info.Deleted.Time
@@ -122,7 +126,8 @@ func (r *Record) marshal() (d document, err error) {
 }
 
 // encode returns a record as Helm stores it, or an error if it is too large to store
-// or to read again. It drops the chart's templates and files if that makes it fit.
+// or to read again. It drops the chart's templates and files, and then the list of secrets, if that
+// makes it fit.
 func encode(r *Record, maxUnpacked int64) ([]byte, error) {
 	spare := 0
 	if r.Info.Status.Pending() {
@@ -134,10 +139,14 @@ func encode(r *Record, maxUnpacked int64) ([]byte, error) {
 			return nil, errors.Wrap(err, "cannot encode the Helm record")
 		}
 		data, err := doc.packWithin(maxUnpacked, spare)
-		if err == nil || stripped {
+		switch {
+		case err != nil && !stripped:
+			r.Chart = r.Chart.withoutFiles()
+		case err != nil && r.Secrets != nil:
+			r.Secrets = nil
+		default:
 			return data, err
 		}
-		r.Chart = r.Chart.withoutFiles()
 	}
 }
 

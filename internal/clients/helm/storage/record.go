@@ -7,6 +7,7 @@ import (
 	helmtime "helm.sh/helm/v3/pkg/time"
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/redact"
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
@@ -25,6 +26,8 @@ type Record struct {
 	ApplyMethod string `json:"apply_method,omitempty"`
 	// Recreations are the provider's own. Both Helms ignore them.
 	Recreations []Recreation `json:"provider_helm_recreations,omitempty"`
+	// Secrets is the provider's own too. It is nil if the record does not say which text is secret.
+	Secrets *redact.Found `json:"provider_helm_secrets,omitempty"`
 	// Labels are those that users put on the Secret.
 	Labels map[string]string `json:"-"`
 
