@@ -27,9 +27,16 @@ type ReleaseStatus struct {
 	Synced bool `json:"synced,omitempty"`
 }
 
-// Observation is the state of a Helm release.
+// Observation is the state of a Helm release. Its last revision is the last that has ended:
+// one that the provider is making, or was interrupted in, counts only if there is no other.
 type Observation struct {
-	// State of the last revision, as Helm names it: deployed, failed and so on.
+	// Deployed is the revision that last succeeded. It is set for as long as the release
+	// is installed, through upgrades and failures.
+	// +optional
+	Deployed *DeployedRevision `json:"deployed,omitempty"`
+
+	// State of the last revision, as Helm names it: deployed, failed and so on. It stays
+	// deployed throughout an upgrade that works.
 	// +optional
 	State string `json:"state,omitempty"`
 
@@ -113,7 +120,7 @@ type Observation struct {
 	// +optional
 	ObjectCount int `json:"objectCount,omitempty"`
 
-	// History is the last 5 revisions, newest first.
+	// History is the last 5 revisions and the deployed one, newest first.
 	// +optional
 	History []Revision `json:"history,omitempty"`
 
@@ -146,6 +153,29 @@ type Observation struct {
 	// generation goes ahead.
 	// +optional
 	AdoptionHeldAt int64 `json:"adoptionHeldAt,omitempty"`
+
+	// AdoptionHeldFor is a hash of spec.forProvider at that time. Another spec goes ahead
+	// too, because a restore from backup starts the generations again.
+	// +optional
+	AdoptionHeldFor string `json:"adoptionHeldFor,omitempty"`
+}
+
+// A DeployedRevision is the one that a release runs.
+type DeployedRevision struct {
+	// Revision number.
+	Revision int `json:"revision"`
+
+	// Version of the chart.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// AppVersion of the chart.
+	// +optional
+	AppVersion string `json:"appVersion,omitempty"`
+
+	// At is when the revision was made.
+	// +optional
+	At Instant `json:"at,omitempty"`
 }
 
 // A Target is the place of a Helm release.

@@ -125,7 +125,10 @@ func (s *situation) download() Download {
 // candidates chooses the chart's version. What a range, a tag or a branch once gave is kept until a
 // refresh, even if the records are lost.
 func (s *situation) candidates(refresh bool) []source.Reference {
-	ref, have := s.Reference, s.Seen
+	ref, have := s.Reference, s.Summary
+	if len(s.History) == 0 {
+		have = s.Seen
+	}
 	first := !s.recordsLost() && (s.History.Absent() || s.History.FirstInstall(s.Owner))
 	sameName := ref.Name() == have.Chart
 	if !first && (sameName || s.last.Origin == s.Labels.Origin) {

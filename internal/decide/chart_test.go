@@ -25,7 +25,10 @@ func runningFrom(t *testing.T, spec source.Spec, commit string) (decide.Desired,
 		Owner: "me", Target: place, May: decide.Policy{Create: true, Update: true, Delete: true}, Drift: common.DriftDisabled,
 		Reference: ref, RefreshInterval: spec.RefreshInterval, Labels: revision.Facts{Source: "source", Origin: "origin"},
 	}
-	summary := decide.Summary{Revision: 1, State: revision.Deployed, Chart: "web", Version: "1.0.0", Commit: commit, Objects: []common.Object{{Kind: "ConfigMap", Name: "web"}}}
+	summary := decide.Summary{
+		RevisionSummary: decide.RevisionSummary{Revision: 1, State: revision.Deployed, Chart: "web", Version: "1.0.0", Commit: commit},
+		Objects:         []common.Object{{Kind: "ConfigMap", Name: "web"}},
+	}
 	history := revision.History{{Number: 1, State: revision.Deployed, UID: "uid", Facts: revision.Facts{Owner: "me", Source: "source", Origin: "origin", Commit: commit}}}
 	o := decide.Observed{Now: now, Wanted: decide.Release{Place: place, History: history, Summary: summary}}
 	return d, o, decide.State{Saved: decide.Saved{Recorded: &place, OwnedRecord: "uid", Seen: summary}, RefreshedAt: now.Add(-time.Minute)}

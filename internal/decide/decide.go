@@ -154,10 +154,18 @@ func (s *situation) reportOnly() Decision {
 
 // unlock waits for whoever works on the last revision, and then frees it.
 func (s *situation) unlock() Decision {
-	who, free := "someone else", s.Summary.Started.Add(s.Timeout+foreignGrace)
+	who, lastSign, allowed := "someone else", s.Summary.Started, s.Timeout+foreignGrace
 	if s.last.Process != "" {
-		who, free = "another provider process", s.last.Heartbeat.Add(s.StaleAfter)
+		who, lastSign, allowed = "another provider process", s.last.Heartbeat, s.StaleAfter
 	}
+	if version := s.last.UID + "/" + s.last.ResourceVersion; version != s.LockedVersion {
+		s.LockedVersion, s.LockedSince = version, s.Now
+	}
+	// The record was written before this process saw it, whatever the writer's clock says.
+	if lastSign.After(s.LockedSince) {
+		lastSign = s.LockedSince
+	}
+	free := lastSign.Add(allowed)
 	// This process runs nothing for the Release, so its own lock is a leftover.
 	leftover := s.last.Process == s.Process && s.last.Owner == s.Owner
 	if !leftover && s.Now.Before(free) {
@@ -281,9 +289,9 @@ func (s *situation) updateSaved(x Decision) {
 	}
 	switch {
 	case s.History.Owner() == s.Owner || s.History.Absent() || x.Action == Nothing:
-		s.AdoptionHeldAt = 0
-	case x.Reason == common.ReasonAdoptionHeld && s.Goal == Present && s.AdoptionHeldAt == 0:
-		s.AdoptionHeldAt = s.Generation
+		s.AdoptionHeldAt, s.AdoptionHeldFor = 0, ""
+	case x.Reason == common.ReasonAdoptionHeld && s.Goal == Present && !s.editedSinceHeld():
+		s.AdoptionHeldAt, s.AdoptionHeldFor = s.Generation, s.SpecHash
 	}
 	// Until the refresh after a restart has worked, another restart must repeat it.
 	s.RefreshPending = s.RefreshPending && s.Refresh || s.Chart != nil && s.Chart.Refreshed && x.heldAtGate()

@@ -80,7 +80,7 @@ type Desired struct {
 // each, in keys.go.
 type Keys struct {
 	InputsHash, RetryKey, ApplyKey, PlanKey, ConflictKey string
-	WorkKey, InputVersion                                string
+	WorkKey, InputVersion, SpecHash                      string
 }
 
 // TestsGate reports whether a failed test counts as a failed revision.

@@ -47,6 +47,8 @@ type Release struct {
 	// OtherOwner names another Release that owns it.
 	OtherOwner string
 	Summary    Summary
+	// Ended describes the last revision that has ended. Status shows it in place of the last.
+	Ended RevisionSummary
 }
 
 // A Problem is an error with the reason under which Ready shows it.
@@ -55,26 +57,32 @@ type Problem struct {
 	Message string
 }
 
-// A Summary describes a Helm release by its last revision.
+// A Summary describes a Helm release and its last revision.
 type Summary struct {
+	RevisionSummary
+	OwnershipTaken bool
+	// Deployed is the revision that last succeeded, or nil.
+	Deployed *common.DeployedRevision
+	// Recent are the newest revisions and the deployed one, newest first.
+	Recent []common.Revision
+	// Objects are those of the deployed revision, up to a limit. ObjectCount counts all.
+	Objects     []common.Object
+	ObjectCount int
+}
+
+// A RevisionSummary describes one revision.
+type RevisionSummary struct {
 	Revision                       int
 	State                          revision.State
 	Description                    string
 	Chart, Version, AppVersion     string
 	Digest, Commit, Patches, Notes string
 	Engine                         revision.Engine
-	OwnershipTaken                 bool
 	IgnoredValues                  []string
 	// Started is when the last operation on the revision began.
 	Started time.Time
 	// Corrupt says why the record cannot be decoded, and what to do.
 	Corrupt string
-
-	// Recent are the newest revisions, newest first.
-	Recent []common.Revision
-	// Objects are those of the deployed revision, up to a limit. ObjectCount counts all.
-	Objects     []common.Object
-	ObjectCount int
 }
 
 // A Comparison says how a revision differs from the spec.

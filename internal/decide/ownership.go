@@ -82,6 +82,7 @@ func (s *situation) selectRelease(r Release) {
 	}
 
 	seen := r.Summary
+	seen.RevisionSummary = r.Ended
 	if _, deployed := s.History.Deployed(); s.OwnedRecord != "" && !deployed && s.last.State != revision.Uninstalled {
 		seen.Objects, seen.ObjectCount = s.Seen.Objects, s.Seen.ObjectCount
 	}
@@ -105,11 +106,18 @@ func (s *situation) holdAdoption() (Decision, bool) {
 	switch c := s.Comparison; {
 	case c.OtherChart != "" && !s.mayRemove():
 		return stall(common.ReasonAdoptionHeld, "%s: correct the name, or set the annotation %s to go ahead", c.OtherChart, common.AnnotationForceUpgrade), true
-	case c.Hold != "" && (s.AdoptionHeldAt == 0 || s.AdoptionHeldAt >= s.Generation):
+	case c.Hold != "" && !s.editedSinceHeld():
 		return stall(common.ReasonAdoptionHeld, "%s: edit the spec, or set the annotation %s, to go ahead", c.Hold, common.AnnotationForceUpgrade), true
 	default:
 		return Decision{}, false
 	}
+}
+
+// editedSinceHeld reports whether the spec has changed since adoption was refused.
+func (s *situation) editedSinceHeld() bool {
+	laterGeneration := s.AdoptionHeldAt != 0 && s.Generation > s.AdoptionHeldAt
+	otherSpec := s.AdoptionHeldFor != "" && s.AdoptionHeldFor != s.SpecHash
+	return laterGeneration || otherSpec
 }
 
 func holds(h revision.History, uid string) bool {

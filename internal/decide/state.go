@@ -28,6 +28,10 @@ type State struct {
 	DryRunPassed bool
 	// Unhealthy are the objects that failed the last health check.
 	Unhealthy []manifest.Ref
+	// LockedVersion is the version of a record that someone else has locked, and LockedSince is
+	// when this process first saw that version.
+	LockedVersion string
+	LockedSince   time.Time
 	// FailingSince is when deletion began to fail.
 	FailingSince time.Time
 
@@ -57,8 +61,9 @@ type Saved struct {
 	Apply           *common.Apply
 	Hooks           []common.HookResult
 	Plan            *common.Plan
-	// AdoptionHeldAt is the generation at which adoption was refused.
-	AdoptionHeldAt int64
+	// AdoptionHeldAt and AdoptionHeldFor are the Generation and SpecHash at which adoption was refused.
+	AdoptionHeldAt  int64
+	AdoptionHeldFor string
 	// RefreshPending is true while a chart that a refresh has found waits at a gate.
 	RefreshPending bool
 

@@ -135,10 +135,8 @@ func (w *world) read(place common.Target) decide.Release {
 	if s.rival != "" && !w.spec.ObservesOnly() {
 		r.OtherOwner = s.rival
 	} else if last := s.history.Last(); len(s.history) > 0 {
-		r.Summary = decide.Summary{
-			Revision: last.Number, State: last.State, Version: s.lastRecord().chart, Description: "it broke", Started: s.lastRecord().started,
-			Recent: []common.Revision{{Record: last.UID}},
-		}
+		r.Ended = decide.RevisionSummary{Revision: last.Number, State: last.State, Version: s.lastRecord().chart, Description: "it broke", Started: s.lastRecord().started}
+		r.Summary = decide.Summary{RevisionSummary: r.Ended, Recent: []common.Revision{{Record: last.UID}}}
 	}
 	return r
 }

@@ -11,7 +11,7 @@ import (
 
 // keys returns every hash by which a change is noticed.
 //
-// Five are stored, so a later version must give the same ones for the same spec. Add a
+// Six are stored, so a later version must give the same ones for the same spec. Add a
 // field to them only where it is set.
 //
 //	InputsHash   on revisions: all that an attempt is made from
@@ -19,6 +19,7 @@ import (
 //	ApplyKey     in status.atProvider.apply: the same, and the generation
 //	PlanKey      in a plan's ID and on approved revisions: what a plan depends on, salted
 //	ConflictKey  on revisions that failed on a conflict: the options that can settle one
+//	SpecHash     in status.atProvider.adoptionHeldFor: forProvider as it is written
 //
 // The salt is the UIDs of the Secrets that were read. It keeps someone who can read status,
 // but not those Secrets, from guessing their values.
@@ -41,12 +42,14 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 		attempt = append(attempt, string(hooks))
 	}
 	ignore, _ := json.Marshal(in.Ignore()) // Likewise.
+	spec, _ := json.Marshal(params)        // Likewise.
 	place := fmt.Sprintf("%s/%s on %s %s", t.Namespace, t.Name, t.ProviderConfigKind, t.ProviderConfig)
 
 	k := decide.Keys{
 		InputsHash:   revision.Hash(attempt...),
 		PlanKey:      revision.Hash(salt, d.Owner, place, helm, force),
 		ConflictKey:  revision.Hash(fmt.Sprint(params.SSAForceConflicts), string(ignore)),
+		SpecHash:     revision.Hash(string(spec)),
 		InputVersion: revision.Hash(generation, place, d.Request, force, d.Approve, d.RollbackTo, in.digest),
 	}
 	k.RetryKey = revision.Hash(salt, k.InputsHash)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/manifest"
@@ -31,6 +32,9 @@ func (s *Snapshot) summarize(ctx context.Context, in inputs.Inputs, c *helm.Clie
 	if r.Summary, err = m.summary(ctx, r.Place == in.Desired.Target); err != nil {
 		return s.unavailable(r.Place, err)
 	}
+	if r.Ended, err = m.ended(ctx, r.Summary.RevisionSummary); err != nil {
+		return s.unavailable(r.Place, err)
+	}
 	return r
 }
 
@@ -44,35 +48,84 @@ type summarizer struct {
 	known   decide.Summary
 }
 
-func (m summarizer) summary(ctx context.Context, wanted bool) (decide.Summary, error) {
-	last, known := m.history.Last(), m.known
+func (m summarizer) summary(ctx context.Context, wanted bool) (s decide.Summary, err error) {
+	last := m.history.Last()
 	record, err := m.client.Summary(ctx, last)
 	if err != nil {
-		return decide.Summary{}, err
+		return s, err
 	}
 	if wanted {
 		m.Record = record
 	}
 	if err := m.hideFormerSecrets(ctx); err != nil {
-		return decide.Summary{}, err
+		return s, err
 	}
-	s := decide.Summary{
-		Revision: last.Number, State: last.State, Chart: record.Chart, Version: record.Version, AppVersion: record.AppVersion,
-		Digest: last.Digest, Commit: last.Commit, Patches: last.Patches, Engine: revision.EngineOf(last.Facts, record.ApplyMethod),
-		OwnershipTaken: !m.history.Absent() && (known.OwnershipTaken || last.TookOwnership),
-		Started:        record.Started, Corrupt: record.Corrupt, IgnoredValues: last.IgnoredValues,
+	s.RevisionSummary = m.describe(last, record)
+	s.OwnershipTaken = !m.history.Absent() && (m.known.OwnershipTaken || last.TookOwnership)
+	if s.Deployed, err = m.deployed(ctx); err != nil {
+		return s, err
+	}
+	if s.Recent, err = m.recent(ctx, record.Version); err != nil {
+		return s, err
+	}
+	s.Objects, s.ObjectCount, err = m.objects(ctx)
+	return s, err
+}
+
+// ended describes the last revision that has ended.
+func (m summarizer) ended(ctx context.Context, last decide.RevisionSummary) (decide.RevisionSummary, error) {
+	r := m.history.Ended()
+	if r.Number == last.Revision {
+		return last, nil
+	}
+	if m.knows(r) && m.known.Revision == r.Number {
+		return m.known.RevisionSummary, nil
+	}
+	record, err := m.client.Summary(ctx, r)
+	if err != nil {
+		return last, err
+	}
+	return m.describe(r, record), nil
+}
+
+// knows reports whether the last summary saw a revision in its present state.
+func (m summarizer) knows(r revision.Revision) bool {
+	return slices.ContainsFunc(m.known.Recent, func(k common.Revision) bool { return k.Record == r.UID && k.State == string(r.State) })
+}
+
+func (m summarizer) deployed(ctx context.Context) (*common.DeployedRevision, error) {
+	r, ok := m.history.Succeeded()
+	if !ok {
+		return nil, nil
+	}
+	if known := m.known.Deployed; known != nil && known.Revision == r.Number && m.knows(r) {
+		return known, nil
+	}
+	record, err := m.client.Summary(ctx, r)
+	if err != nil {
+		return nil, err
+	}
+	return &common.DeployedRevision{Revision: r.Number, Version: record.Version, AppVersion: record.AppVersion, At: common.At(r.Created)}, nil
+}
+
+func (m summarizer) describe(r revision.Revision, record *storage.Summary) decide.RevisionSummary {
+	known := m.known
+	s := decide.RevisionSummary{
+		Revision: r.Number, State: r.State, Chart: record.Chart, Version: record.Version, AppVersion: record.AppVersion,
+		Digest: r.Digest, Commit: r.Commit, Patches: r.Patches, Engine: revision.EngineOf(r.Facts, record.ApplyMethod),
+		Started: record.Started, Corrupt: record.Corrupt, IgnoredValues: r.IgnoredValues,
 	}
 	// Upstream keeps these two in status only, and its status lists no revisions.
-	if unlabelled := last.Source+last.Patches+last.Digest == ""; unlabelled && (len(known.Recent) == 0 || known.Revision == last.Number) {
+	if unlabelled := r.Source+r.Patches+r.Digest == ""; unlabelled && (len(known.Recent) == 0 || known.Revision == r.Number) {
 		s.Patches, s.Digest = known.Patches, known.Digest
 	}
 	switch {
-	case last.Inputs != "":
+	case r.Inputs != "":
 		// The provider redacted it when it wrote it.
 		s.Description = inputs.Shorten(record.Description)
-	case last.State != revision.Failed || m.in.Err == nil:
+	case r.State != revision.Failed || m.in.Err == nil:
 		s.Description = m.Redactor.Clean(record.Description)
-	case known.Revision == last.Number:
+	case known.Revision == r.Number:
 		s.Description = known.Description
 	default:
 		// Without the inputs there is no telling what in it is secret.
@@ -83,14 +136,10 @@ func (m summarizer) summary(ctx context.Context, wanted bool) (decide.Summary, e
 	case m.in.Err == nil && record.ValuesHash == m.in.ValuesHash:
 		// With other values than the revision's, there is no telling what in its notes is secret.
 		s.Notes = m.Redactor.Clean(record.Notes)
-	case known.Revision == last.Number:
+	case known.Revision == r.Number:
 		s.Notes = known.Notes
 	}
-	if s.Recent, err = m.recent(ctx, record.Version); err != nil {
-		return s, err
-	}
-	s.Objects, s.ObjectCount, err = m.objects(ctx)
-	return s, err
+	return s
 }
 
 // hideFormerSecrets extends the redactor by the values of the last and the deployed revision.
@@ -116,7 +165,11 @@ func (m summarizer) hideFormerSecrets(ctx context.Context) error {
 
 func (m summarizer) recent(ctx context.Context, lastVersion string) (out []common.Revision, err error) {
 	known := m.known.Recent
-	for _, r := range slices.Backward(m.history[max(len(m.history)-recentCount, 0):]) {
+	deployed, _ := m.history.Succeeded()
+	for _, r := range slices.Backward(m.history) {
+		if len(out) >= recentCount && r.Number != deployed.Number {
+			continue
+		}
 		entry := common.Revision{Revision: r.Number, State: string(r.State), Time: common.At(r.Created), Reason: inputs.Shorten(r.Reason), Record: r.UID}
 		i := slices.IndexFunc(known, func(k common.Revision) bool { return k.Record == r.UID })
 		switch {
@@ -144,11 +197,7 @@ func (m summarizer) objects(ctx context.Context) (objs []common.Object, count in
 	if !ok {
 		return nil, 0, nil
 	}
-	known := m.known.Recent
-	i := slices.IndexFunc(known, func(r common.Revision) bool { return r.State == string(revision.Deployed) })
-	// After many failures the deployed revision is no longer among the recent ones.
-	outOfView := i < 0 && len(known) == recentCount && deployed.Number < known[recentCount-1].Revision
-	if i >= 0 && known[i].Record == deployed.UID || outOfView {
+	if m.knows(deployed) {
 		return m.known.Objects, m.known.ObjectCount, nil
 	}
 	if record, err := m.client.Summary(ctx, deployed); err != nil || record.Corrupt != "" {

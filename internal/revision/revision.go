@@ -88,6 +88,40 @@ func (h History) Deployed() (Revision, bool) {
 	return live[i], true
 }
 
+// Succeeded returns the revision that last succeeded, unless the release is not installed or
+// has never worked.
+func (h History) Succeeded() (Revision, bool) {
+	if r, ok := h.Deployed(); ok {
+		return r, true
+	}
+	// An uninstall overwrites the state of the revision that it removes.
+	if last := h.Last(); last.State == Uninstalling && !last.FirstInstall {
+		return last, true
+	}
+	live := h.Live()
+	if i := live.newest(Superseded); i >= 0 {
+		return live[i], true
+	}
+	return Revision{}, false
+}
+
+// Ended returns the last revision that has an outcome. One that a provider is making, or was
+// interrupted in, has none. If no deployed or failed revision comes before those, it is Last.
+func (h History) Ended() Revision {
+	for _, r := range slices.Backward(h.Live()) {
+		underWay := r.State.Pending() && r.Process != ""
+		interrupted := r.State == Failed && r.Interrupted
+		switch {
+		case underWay || interrupted:
+		case r.State == Deployed || r.State == Failed:
+			return r
+		default:
+			return h.Last()
+		}
+	}
+	return h.Last()
+}
+
 // Applied returns the revisions whose objects may be on the cluster: the last
 // one that took full effect, and every attempt since.
 func (h History) Applied() History {

@@ -37,13 +37,16 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 	saved := decide.Saved{
 		Recorded: at.Target, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
 		RefreshPending: at.RefreshPending,
-		Attempts:       at.Attempts, Apply: at.Apply, Hooks: at.Hooks, Plan: at.Plan, AdoptionHeldAt: at.AdoptionHeldAt,
+		Attempts:       at.Attempts, Apply: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
+		AdoptionHeldAt: at.AdoptionHeldAt, AdoptionHeldFor: at.AdoptionHeldFor,
 		Seen: decide.Summary{
-			Revision: at.Revision, State: revision.State(at.State), Description: at.ReleaseDescription,
-			Chart: at.Name, Version: at.Version, AppVersion: at.AppVersion, Digest: at.Digest, Commit: at.Commit, Patches: s.PatchesSha, Notes: at.Notes,
-			Engine:         revision.Engine{Helm: at.HelmVersion, ServerSide: at.ApplyMethod == common.ApplyServerSide},
-			OwnershipTaken: at.OwnershipTaken, Recent: at.History, Objects: at.Objects, ObjectCount: at.ObjectCount,
-			IgnoredValues: at.IgnoredValues,
+			RevisionSummary: decide.RevisionSummary{
+				Revision: at.Revision, State: revision.State(at.State), Description: at.ReleaseDescription,
+				Chart: at.Name, Version: at.Version, AppVersion: at.AppVersion, Digest: at.Digest, Commit: at.Commit, Patches: s.PatchesSha, Notes: at.Notes,
+				Engine:        revision.Engine{Helm: at.HelmVersion, ServerSide: at.ApplyMethod == common.ApplyServerSide},
+				IgnoredValues: at.IgnoredValues,
+			},
+			OwnershipTaken: at.OwnershipTaken, Deployed: at.Deployed, Recent: at.History, Objects: at.Objects, ObjectCount: at.ObjectCount,
 		},
 	}
 	annotation, annotated := annotations[common.AnnotationTarget]
@@ -84,10 +87,11 @@ func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 	s, seen := s.DeepCopy(), saved.Seen
 	s.AtProvider = common.Observation{
 		Target: saved.Recorded, OwnedRecord: saved.OwnedRecord, LastHandledForce: saved.SpentForce, NewerVersion: saved.NewerVersion,
-		Attempts: saved.Attempts, Apply: saved.Apply, Hooks: saved.Hooks, Plan: saved.Plan, AdoptionHeldAt: saved.AdoptionHeldAt,
+		Attempts: saved.Attempts, Apply: saved.Apply, Hooks: saved.Hooks, Plan: saved.Plan,
+		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
 		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,
 		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
-		OwnershipTaken: seen.OwnershipTaken, History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
+		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
 		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: s.AtProvider.Rollout, RefreshPending: saved.RefreshPending,
 	}
 	switch {

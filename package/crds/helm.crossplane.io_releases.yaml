@@ -25,7 +25,7 @@ spec:
     - jsonPath: .status.atProvider.name
       name: CHART
       type: string
-    - jsonPath: .status.atProvider.version
+    - jsonPath: .status.atProvider.deployed.version
       name: VERSION
       type: string
     - jsonPath: .status.conditions[?(@.type=='Synced')].status
@@ -45,6 +45,10 @@ spec:
       type: string
     - jsonPath: .status.atProvider.releaseDescription
       name: DESCRIPTION
+      priority: 1
+      type: string
+    - jsonPath: .spec.providerConfigRef.name
+      name: CONFIG
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: AGE
@@ -2028,6 +2032,11 @@ spec:
                       generation goes ahead.
                     format: int64
                     type: integer
+                  adoptionHeldFor:
+                    description: |-
+                      AdoptionHeldFor is a hash of spec.forProvider at that time. Another spec goes ahead
+                      too, because a restore from backup starts the generations again.
+                    type: string
                   appVersion:
                     description: AppVersion of the chart in the last revision.
                     type: string
@@ -2131,6 +2140,26 @@ spec:
                     description: Commit that the last revision's chart came from,
                       for a chart in Git.
                     type: string
+                  deployed:
+                    description: |-
+                      Deployed is the revision that last succeeded. It is set for as long as the release
+                      is installed, through upgrades and failures.
+                    properties:
+                      appVersion:
+                        description: AppVersion of the chart.
+                        type: string
+                      at:
+                        description: At is when the revision was made.
+                        type: string
+                      revision:
+                        description: Revision number.
+                        type: integer
+                      version:
+                        description: Version of the chart.
+                        type: string
+                    required:
+                    - revision
+                    type: object
                   digest:
                     description: Digest of the chart in the last revision, where its
                       source has one.
@@ -2173,7 +2202,8 @@ spec:
                       the last revision.
                     type: integer
                   history:
-                    description: History is the last 5 revisions, newest first.
+                    description: History is the last 5 revisions and the deployed
+                      one, newest first.
                     items:
                       description: A Revision is one entry of Helm's history.
                       properties:
@@ -2452,8 +2482,9 @@ spec:
                         type: string
                     type: object
                   state:
-                    description: 'State of the last revision, as Helm names it: deployed,
-                      failed and so on.'
+                    description: |-
+                      State of the last revision, as Helm names it: deployed, failed and so on. It stays
+                      deployed throughout an upgrade that works.
                     type: string
                   target:
                     description: Target is where the Helm release is. It is saved
@@ -2574,7 +2605,7 @@ spec:
     - jsonPath: .status.atProvider.name
       name: CHART
       type: string
-    - jsonPath: .status.atProvider.version
+    - jsonPath: .status.atProvider.deployed.version
       name: VERSION
       type: string
     - jsonPath: .status.conditions[?(@.type=='Synced')].status
@@ -2594,6 +2625,10 @@ spec:
       type: string
     - jsonPath: .status.atProvider.releaseDescription
       name: DESCRIPTION
+      priority: 1
+      type: string
+    - jsonPath: .spec.providerConfigRef.name
+      name: CONFIG
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: AGE
@@ -4577,6 +4612,11 @@ spec:
                       generation goes ahead.
                     format: int64
                     type: integer
+                  adoptionHeldFor:
+                    description: |-
+                      AdoptionHeldFor is a hash of spec.forProvider at that time. Another spec goes ahead
+                      too, because a restore from backup starts the generations again.
+                    type: string
                   appVersion:
                     description: AppVersion of the chart in the last revision.
                     type: string
@@ -4680,6 +4720,26 @@ spec:
                     description: Commit that the last revision's chart came from,
                       for a chart in Git.
                     type: string
+                  deployed:
+                    description: |-
+                      Deployed is the revision that last succeeded. It is set for as long as the release
+                      is installed, through upgrades and failures.
+                    properties:
+                      appVersion:
+                        description: AppVersion of the chart.
+                        type: string
+                      at:
+                        description: At is when the revision was made.
+                        type: string
+                      revision:
+                        description: Revision number.
+                        type: integer
+                      version:
+                        description: Version of the chart.
+                        type: string
+                    required:
+                    - revision
+                    type: object
                   digest:
                     description: Digest of the chart in the last revision, where its
                       source has one.
@@ -4722,7 +4782,8 @@ spec:
                       the last revision.
                     type: integer
                   history:
-                    description: History is the last 5 revisions, newest first.
+                    description: History is the last 5 revisions and the deployed
+                      one, newest first.
                     items:
                       description: A Revision is one entry of Helm's history.
                       properties:
@@ -5001,8 +5062,9 @@ spec:
                         type: string
                     type: object
                   state:
-                    description: 'State of the last revision, as Helm names it: deployed,
-                      failed and so on.'
+                    description: |-
+                      State of the last revision, as Helm names it: deployed, failed and so on. It stays
+                      deployed throughout an upgrade that works.
                     type: string
                   target:
                     description: Target is where the Helm release is. It is saved

@@ -22,7 +22,7 @@ spec:
     - jsonPath: .status.atProvider.name
       name: CHART
       type: string
-    - jsonPath: .status.atProvider.version
+    - jsonPath: .status.atProvider.deployed.version
       name: VERSION
       type: string
     - jsonPath: .status.conditions[?(@.type=='Synced')].status
@@ -42,6 +42,10 @@ spec:
       type: string
     - jsonPath: .status.atProvider.releaseDescription
       name: DESCRIPTION
+      priority: 1
+      type: string
+    - jsonPath: .spec.providerConfigRef.name
+      name: CONFIG
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: AGE
@@ -1921,6 +1925,11 @@ spec:
                       generation goes ahead.
                     format: int64
                     type: integer
+                  adoptionHeldFor:
+                    description: |-
+                      AdoptionHeldFor is a hash of spec.forProvider at that time. Another spec goes ahead
+                      too, because a restore from backup starts the generations again.
+                    type: string
                   appVersion:
                     description: AppVersion of the chart in the last revision.
                     type: string
@@ -2024,6 +2033,26 @@ spec:
                     description: Commit that the last revision's chart came from,
                       for a chart in Git.
                     type: string
+                  deployed:
+                    description: |-
+                      Deployed is the revision that last succeeded. It is set for as long as the release
+                      is installed, through upgrades and failures.
+                    properties:
+                      appVersion:
+                        description: AppVersion of the chart.
+                        type: string
+                      at:
+                        description: At is when the revision was made.
+                        type: string
+                      revision:
+                        description: Revision number.
+                        type: integer
+                      version:
+                        description: Version of the chart.
+                        type: string
+                    required:
+                    - revision
+                    type: object
                   digest:
                     description: Digest of the chart in the last revision, where its
                       source has one.
@@ -2066,7 +2095,8 @@ spec:
                       the last revision.
                     type: integer
                   history:
-                    description: History is the last 5 revisions, newest first.
+                    description: History is the last 5 revisions and the deployed
+                      one, newest first.
                     items:
                       description: A Revision is one entry of Helm's history.
                       properties:
@@ -2345,8 +2375,9 @@ spec:
                         type: string
                     type: object
                   state:
-                    description: 'State of the last revision, as Helm names it: deployed,
-                      failed and so on.'
+                    description: |-
+                      State of the last revision, as Helm names it: deployed, failed and so on. It stays
+                      deployed throughout an upgrade that works.
                     type: string
                   target:
                     description: Target is where the Helm release is. It is saved

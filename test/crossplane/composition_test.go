@@ -68,7 +68,7 @@ func (w *world) testCompositions(t *testing.T) {
 			w.testNamespaced(t, "blog-"+name, policy)
 		})
 	}
-	for name, test := range map[string]func(*testing.T){"Fleet": w.testFleet, "Waves": w.testWaves, "Window": w.testWindow} {
+	for name, test := range map[string]func(*testing.T){"Fleet": w.testFleet, "Waves": w.testWaves, "Window": w.testWindow, "Gates": w.testGates} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t)

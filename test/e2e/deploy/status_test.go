@@ -44,7 +44,7 @@ func TestStatusEventsAndColumnsTellWhatHappened(t *testing.T) {
 
 			row := map[string]string{
 				"NAME": r.Name, "CHART": "sample", "VERSION": "1.1.0", "SYNCED": "True", "READY": "True", "REASON": "Available",
-				"STATE": "deployed", "REVISION": "3", "DESCRIPTION": "Upgrade complete",
+				"STATE": "deployed", "REVISION": "3", "CONFIG": c.Namespace,
 			}
 			if scope == harness.ClusterScoped {
 				row["NAMESPACE"] = c.Namespace
@@ -71,7 +71,9 @@ func columns(c *harness.Case, r *harness.Release) map[string]string {
 	harness.Must(c.T, json.Unmarshal(raw, &table))
 	row := map[string]string{}
 	for i, column := range table.ColumnDefinitions {
-		row[strings.ToUpper(column.Name)] = fmt.Sprint(table.Rows[0].Cells[i])
+		if column.Priority == 0 {
+			row[strings.ToUpper(column.Name)] = fmt.Sprint(table.Rows[0].Cells[i])
+		}
 	}
 	delete(row, "AGE")
 	return row
