@@ -20,7 +20,6 @@ import (
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
-	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
@@ -51,7 +50,7 @@ func decode(file string, r io.Reader) (docs []document, err error) {
 		if err := nodes.Decode(&root); errors.Is(err, io.EOF) {
 			return docs, nil
 		} else if err != nil {
-			return nil, errors.Errorf("%s: invalid YAML (%s): %s", file, strings.TrimPrefix(err.Error(), "yaml: "), values.SyntaxAdvice)
+			return nil, syntaxError(file, text, err)
 		}
 		d := document{file: file, node: root.Content[0]}
 		content, err := nextAsJSON(contents)
