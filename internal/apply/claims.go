@@ -66,7 +66,7 @@ func claimSizes(o *manifest.Object) map[string]resource.Quantity {
 		fields, _ := t.(map[string]any)
 		name, _ := fieldAt(fields, "metadata", "name").(string)
 		// A size that cannot be read is for the server to refuse.
-		sizes[name], _ = resource.ParseQuantity(fmt.Sprint(fieldAt(fields, "spec", "resources", "requests", "storage")))
+		sizes[name], _ = manifest.Quantity(fieldAt(fields, "spec", "resources", "requests", "storage"))
 	}
 	return sizes
 }

@@ -80,7 +80,13 @@ func (a Applier) passOnPods(ctx context.Context, r Replacement) error {
 // relabelPods makes the old StatefulSet's Pods match the new selector. A Pod that does
 // not match is never adopted, and its name keeps the StatefulSet from making another.
 func (a Applier) relabelPods(ctx context.Context, r Replacement, dryRun bool) error {
-	var set appsv1.StatefulSet
+	// The whole type would have the chart's quantities parsed, at any cost.
+	var set struct {
+		Spec struct {
+			Selector *metav1.LabelSelector        `json:"selector"`
+			Template metav1.PartialObjectMetadata `json:"template"`
+		} `json:"spec"`
+	}
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(r.object.Object, &set); err != nil {
 		return errors.Wrap(err, "cannot read its selector")
 	}

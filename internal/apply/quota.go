@@ -31,7 +31,7 @@ func parseAmounts(list string) map[string]resource.Quantity {
 	amounts := map[string]resource.Quantity{}
 	for entry := range strings.SplitSeq(list, ",") {
 		name, text, _ := strings.Cut(entry, "=")
-		if amount, err := resource.ParseQuantity(text); err == nil {
+		if amount, ok := manifest.Quantity(text); ok {
 			amounts[name] = amount
 		}
 	}

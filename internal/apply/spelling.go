@@ -1,11 +1,10 @@
 package apply
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // storedAs reports whether live is what a server may have made of applied: the same, but for
@@ -26,6 +25,6 @@ func storedAs(applied, live any) bool {
 		return true
 	}
 	text, isText := live.(string)
-	a, errA := resource.ParseQuantity(fmt.Sprint(applied))
-	return isText && errA == nil && a.String() == text
+	a, isQuantity := manifest.Quantity(applied)
+	return isText && isQuantity && a.String() == text
 }

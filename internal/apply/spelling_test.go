@@ -6,6 +6,12 @@ import (
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
+func TestAQuantityThatIsCostlyToParseIsComparedAsText(t *testing.T) {
+	if !storedAs("1e-9999999", "1e-9999999") || storedAs("1e-9999999", "1e-9") {
+		t.Error("it was read as a number")
+	}
+}
+
 func TestAFailedRevisionsValueIsNoEditByOthers(t *testing.T) {
 	pod := func(resources string) *manifest.Object {
 		objs, err := manifest.Parse("{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, resources: " + resources + "}]}}")

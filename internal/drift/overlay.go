@@ -3,13 +3,10 @@ package drift
 import (
 	"maps"
 	"reflect"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/go-openapi/jsonpointer"
-	"k8s.io/apimachinery/pkg/api/resource"
-	"k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
@@ -211,23 +208,9 @@ func mayBeStoredAs(want, live any) bool {
 	if live == nil {
 		return reflect.ValueOf(want).IsZero()
 	}
-	a, isQuantity := quantity(want)
-	b, isAlsoQuantity := quantity(live)
+	a, isQuantity := manifest.Quantity(want)
+	b, isAlsoQuantity := manifest.Quantity(live)
 	return isQuantity && isAlsoQuantity && a.Cmp(b) == 0
-}
-
-// plausibleQuantity keeps text such as the commit 12e345678 from being read as
-// a number that takes minutes to compute with.
-var plausibleQuantity = regexp.MustCompile(`^"?[0-9.]{1,24}[a-zA-Z]{0,2}[0-9]{0,2}"?$`)
-
-func quantity(v any) (resource.Quantity, bool) {
-	var q resource.Quantity
-	data, err := json.Marshal(v)
-	if err != nil || !plausibleQuantity.Match(data) {
-		return q, false
-	}
-	err = q.UnmarshalJSON(data)
-	return q, err == nil
 }
 
 // valueAt returns nil if there is nothing at path.

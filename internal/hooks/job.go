@@ -166,6 +166,13 @@ func (h Hook) podTemplate(id *int64) (corev1.PodTemplateSpec, error) {
 	if data, err = strategicpatch.StrategicMergePatch(data, h.PodTemplate, merged); err != nil {
 		return merged, err
 	}
+	var fields map[string]any
+	if err := json.Unmarshal(data, &fields); err != nil {
+		return merged, err
+	}
+	if err := checkQuantities(fields, "", false); err != nil {
+		return merged, err
+	}
 	err = yaml.UnmarshalStrict(data, &merged)
 	return merged, err
 }
