@@ -29,35 +29,47 @@ func (o *Observer) Fields(ctx context.Context, r inputs.Release) inputs.TargetOb
 		o.fields.close()
 		return objects
 	}
-	unread := func(err error) inputs.TargetObject {
-		return inputs.TargetObject{Problem: &decide.Problem{Reason: common.ReasonTargetUnavailable, Message: err.Error()}}
+	if err := o.connectFields(ctx, r); err != nil {
+		for ref := range paths {
+			objects[ref] = unread(err)
+		}
+		return objects
 	}
-	refs := slices.SortedFunc(maps.Keys(paths), func(a, b manifest.Ref) int { return strings.Compare(a.String(), b.String()) })
-	err := o.connectFields(ctx, r)
-	if err == nil && slices.ContainsFunc(refs, func(ref manifest.Ref) bool { return !o.fields.current(ref) }) {
-		if o.parked = o.clusters.readers.park(o.fields.conn, o.clusters.MaxReaders, o); !o.parked {
-			defer o.clusters.readers.enter(o.fields.conn)()
+	last := inputs.TargetObjects{}
+	for ref := range paths {
+		last[ref] = unread(ErrTooManyReaders)
+		if known := o.fields.objects[ref]; known != nil {
+			last[ref] = known.value
 		}
 	}
+	o.parked = o.readFrom(ctx, o.fields.conn, r.Tenant(), func(ctx context.Context) { objects = o.readFields(ctx, r, paths) }) != nil
+	if o.parked {
+		return last
+	}
+	return objects
+}
+
+func (o *Observer) readFields(ctx context.Context, r inputs.Release, paths map[manifest.Ref][]string) inputs.TargetObjects {
+	objects := inputs.TargetObjects{}
 	reader := objectReader[inputs.TargetObject]{watches: &o.clusters.objects, changed: o.wake, namespacedOnly: r.Scope == inputs.Namespaced}
-	for _, ref := range refs {
-		switch last := o.fields.objects[ref]; {
-		case err != nil:
-			objects[ref] = unread(err)
-		case o.parked && last == nil:
-			objects[ref] = unread(ErrTooManyReaders)
-		case o.parked:
-			objects[ref] = last.value
-		default:
-			reader.keep = func(got reading) inputs.TargetObject { return fieldsOf(got, paths[ref]) }
-			objects[ref] = o.fields.read(ctx, ref, reader)
-			// One time-out is enough for a pass.
-			if p := objects[ref].Problem; p != nil && p.Reason == common.ReasonTargetUnavailable {
-				err = errors.New(p.Message)
-			}
+	var unavailable error
+	for _, ref := range slices.SortedFunc(maps.Keys(paths), func(a, b manifest.Ref) int { return strings.Compare(a.String(), b.String()) }) {
+		// One time-out is enough for a pass.
+		if unavailable != nil {
+			objects[ref] = unread(unavailable)
+			continue
+		}
+		reader.keep = func(got reading) inputs.TargetObject { return fieldsOf(got, paths[ref]) }
+		objects[ref] = o.fields.read(ctx, ref, reader)
+		if p := objects[ref].Problem; p != nil && p.Reason == common.ReasonTargetUnavailable {
+			unavailable = errors.New(p.Message)
 		}
 	}
 	return objects
+}
+
+func unread(err error) inputs.TargetObject {
+	return inputs.TargetObject{Problem: &decide.Problem{Reason: common.ReasonTargetUnavailable, Message: err.Error()}}
 }
 
 func (o *Observer) connectFields(ctx context.Context, r inputs.Release) error {

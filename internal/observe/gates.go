@@ -45,19 +45,15 @@ func (o *Observer) readWaitFor(ctx context.Context, in inputs.Inputs, s Snapshot
 		}
 		return nil
 	}}
-	entered := false
-	for i, entry := range in.Params.WaitFor {
-		ref, _ := in.Locate(entry) // The inputs are valid.
-		if !entered && !o.awaited.current(ref) {
-			if o.clusters.readers.park(conn, o.clusters.MaxReaders, o) {
-				return nil, ErrTooManyReaders
+	var problem *decide.Problem
+	err := o.readFrom(ctx, conn, in.Tenant(), func(ctx context.Context) {
+		for i, entry := range in.Params.WaitFor {
+			ref, _ := in.Locate(entry) // The inputs are valid.
+			if p := o.awaited.read(ctx, ref, reader); p != nil {
+				problem = &decide.Problem{Reason: p.Reason, Message: fmt.Sprintf("%s (waitFor[%d])", s.Redactor.Clean(p.Message), i)}
+				return
 			}
-			entered = true
-			defer o.clusters.readers.enter(conn)()
 		}
-		if p := o.awaited.read(ctx, ref, reader); p != nil {
-			return &decide.Problem{Reason: p.Reason, Message: fmt.Sprintf("%s (waitFor[%d])", s.Redactor.Clean(p.Message), i)}, nil
-		}
-	}
-	return nil, nil
+	})
+	return problem, err
 }

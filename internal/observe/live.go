@@ -17,24 +17,27 @@ import (
 const maxDrift = 50
 
 // Live returns s with what x asks to know of its release's objects. unhealthy are those that
-// failed the last health check.
-func (o *Observer) Live(ctx context.Context, in inputs.Inputs, s Snapshot, x decide.Decision, unhealthy []manifest.Ref) Snapshot {
+// failed the last health check. Its error is ErrTooManyReaders.
+func (o *Observer) Live(ctx context.Context, in inputs.Inputs, s Snapshot, x decide.Decision, unhealthy []manifest.Ref) (Snapshot, error) {
 	l := liveReader{Snapshot: &s, in: in, client: s.Client(x.Release.Place), last: x.Release.History.Last()}
-	defer o.clusters.readers.enter(l.client.Connection())()
 	s.Live = &decide.Live{}
+	err := o.readFrom(ctx, l.client.Connection(), in.Tenant(), func(ctx context.Context) { o.readLive(ctx, l, x, unhealthy) })
+	return s, err
+}
+
+func (o *Observer) readLive(ctx context.Context, l liveReader, x decide.Decision, unhealthy []manifest.Ref) {
 	c := &check{health: health.Verdict{Ready: true}}
-	if asked := (checkKey{in.GetGeneration(), x.CheckDrift, x.Serving && in.Params.HealthCheck}); asked.drift || asked.health {
+	if asked := (checkKey{l.in.GetGeneration(), x.CheckDrift, x.Serving && l.in.Params.HealthCheck}); asked.drift || asked.health {
 		c = o.check(ctx, l, asked, unhealthy)
 	}
 	if c.versions != nil {
-		s.Live.Expires = c.expires
+		l.Live.Expires = c.expires
 	}
 	l.showDrift(c)
 	if x.Serving {
 		l.readReadiness(ctx, c)
 		l.readUnmatchedIgnores(ctx)
 	}
-	return s
 }
 
 // A liveReader fills in a Snapshot's Live, Drifts and Details.

@@ -4,6 +4,7 @@
 package observe
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -22,7 +23,7 @@ import (
 type Clusters struct {
 	Connections *cluster.Pool
 	Helm        *helm.Factory
-	// MaxReaders is how many passes may wait for one cluster at a time.
+	// MaxReaders is how many passes may wait for one cluster at a time, or 0 for any number.
 	MaxReaders int
 
 	readers readers
@@ -136,7 +137,13 @@ func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Sa
 				conn.Release()
 			}
 			h, _ := c.Known()
-			s.Wanted = s.summarize(ctx, in, c.Client, decide.Release{Place: on.Place, History: h}, saved)
+			var wanted decide.Release
+			summarize := func(ctx context.Context) {
+				wanted = s.summarize(ctx, in, c.Client, decide.Release{Place: on.Place, History: h}, saved)
+			}
+			if o.readFrom(ctx, c.Connection(), in.Tenant(), summarize) == nil {
+				s.Wanted = wanted
+			}
 		}
 	}
 	p.Message = s.Redactor.Clean(p.Message)
@@ -155,17 +162,19 @@ func (o *Observer) read(ctx context.Context, in inputs.Inputs, s *Snapshot, plac
 	if err != nil {
 		return s.unavailable(place, err), nil
 	}
+	refusal := o.readFrom(ctx, c.Connection(), in.Tenant(), func(ctx context.Context) { r, err = o.readHistory(ctx, in, s, c, place, saved, fresh) })
+	return r, cmp.Or(refusal, err)
+}
+
+// readHistory is read with an open client. Its error is one of the control plane.
+func (o *Observer) readHistory(ctx context.Context, in inputs.Inputs, s *Snapshot, c *helm.Client, place common.Target, saved decide.Saved, fresh bool) (r decide.Release, err error) {
 	h, current := c.Known()
-	if (fresh || !current) && o.clusters.readers.park(c.Connection(), o.clusters.MaxReaders, o) {
-		return r, ErrTooManyReaders
-	}
-	defer o.clusters.readers.enter(c.Connection())()
 	if fresh || !current {
 		if h, err = c.ReadHistory(ctx); err != nil {
 			return s.unavailable(place, err), nil
 		}
 	}
-	r.History = h
+	r = decide.Release{Place: place, History: h}
 	if r.OtherOwner, err = (peers{o.cp, in.Release}).otherOwner(ctx, in.Desired, place, h); err != nil || r.OtherOwner != "" {
 		return r, err
 	}

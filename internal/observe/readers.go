@@ -1,19 +1,27 @@
 package observe
 
 import (
+	"context"
 	"sync"
+	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/fair"
 )
 
 // ErrTooManyReaders says that nothing was read, because too many other passes are
 // waiting for the same cluster.
 var ErrTooManyReaders = errors.New("too many passes wait for this cluster")
 
-// stalledReaders is how many passes may wait for a cluster that has stopped answering.
-const stalledReaders = 2
+const (
+	// stalledReaders is how many passes may wait for a cluster that has stopped answering.
+	stalledReaders = 2
+	// stallCheckInterval is how often a pass that waits checks whether it has become one too many.
+	stallCheckInterval = 2 * time.Second
+)
 
 // readers limits the passes that wait for each cluster, so that one that never
 // answers cannot take all of the controller's workers.
@@ -23,52 +31,94 @@ type readers struct {
 }
 
 type readerQueue struct {
-	active int
-	parked map[*Observer]bool
+	active map[*Observer]bool
+	// parked are woken in their tenants' turns, as tenants can share a connection.
+	parked fair.Queue[*Observer]
 }
 
-// park reports whether limit passes already wait for conn. If so, o is woken when one of
-// them has finished.
-func (r *readers) park(conn *cluster.Connection, limit int, o *Observer) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	q := r.queues[conn]
-	if conn.Stalled() {
-		limit = min(limit, stalledReaders)
+// readFrom runs read, which makes requests to conn. It returns ErrTooManyReaders if too many passes
+// wait for conn already, or if the cluster falls silent under too many and read is cancelled for that.
+// The Observer is then woken when another has finished.
+func (o *Observer) readFrom(ctx context.Context, conn *cluster.Connection, tenant string, read func(context.Context)) error {
+	if o.clusters.MaxReaders == 0 {
+		read(ctx)
+		return nil
 	}
-	if q == nil || q.active < limit {
-		return false
+	r, turn := &o.clusters.readers, fair.Ticket{Tenant: tenant}
+	if !r.enter(conn, o.clusters.MaxReaders, o, turn) {
+		return ErrTooManyReaders
 	}
-	q.parked[o] = true
-	return true
+	ctx, cancel := context.WithCancelCause(ctx)
+	var checker sync.WaitGroup
+	checker.Go(func() {
+		surplus := func(context.Context) (bool, error) { return r.parkSurplus(conn, o, turn), nil }
+		if wait.PollUntilContextCancel(ctx, stallCheckInterval, false, surplus) == nil {
+			cancel(ErrTooManyReaders)
+		}
+	})
+	defer r.leave(conn, o)
+	defer checker.Wait()
+	defer cancel(nil)
+	read(ctx)
+	if errors.Is(context.Cause(ctx), ErrTooManyReaders) {
+		return ErrTooManyReaders
+	}
+	return nil
 }
 
-// enter counts a pass as waiting for conn. Each that leaves wakes a parked one,
-// and the last wakes all.
-func (r *readers) enter(conn *cluster.Connection) (leave func()) {
+// enter counts o as waiting for conn, or else parks it.
+func (r *readers) enter(conn *cluster.Connection, limit int, o *Observer, turn fair.Ticket) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	q := r.queues[conn]
 	if q == nil {
-		q = &readerQueue{parked: map[*Observer]bool{}}
+		q = &readerQueue{active: map[*Observer]bool{}}
 		if r.queues == nil {
 			r.queues = map[*cluster.Connection]*readerQueue{}
 		}
 		r.queues[conn] = q
 	}
-	q.active++
-	return func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		q.active--
-		for o := range q.parked {
-			delete(q.parked, o)
-			if o.wake(); q.active > 0 {
-				return
-			}
+	if conn.Stalled() {
+		limit = min(limit, stalledReaders)
+	}
+	if len(q.active) >= limit {
+		q.parked.Push(o, turn)
+		return false
+	}
+	q.parked.Remove(o)
+	q.active[o] = true
+	return true
+}
+
+// parkSurplus parks o, which is active, if more wait for a silent cluster than may.
+func (r *readers) parkSurplus(conn *cluster.Connection, o *Observer, turn fair.Ticket) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	q := r.queues[conn]
+	if len(q.active) <= stalledReaders || !conn.Stalled() {
+		return false
+	}
+	delete(q.active, o)
+	q.parked.Push(o, turn)
+	return true
+}
+
+// leave ends o's turn, if it still has one. Each that leaves wakes a parked one, and the last wakes all.
+func (r *readers) leave(conn *cluster.Connection, o *Observer) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	q := r.queues[conn]
+	if q == nil || !q.active[o] {
+		return
+	}
+	delete(q.active, o)
+	for q.parked.Len() > 0 {
+		q.parked.Pop().wake()
+		if len(q.active) > 0 {
+			return
 		}
-		if q.active == 0 {
-			delete(r.queues, conn)
-		}
+	}
+	if len(q.active) == 0 {
+		delete(r.queues, conn)
 	}
 }

@@ -3,7 +3,6 @@ package release
 import (
 	"cmp"
 	"context"
-	"math"
 	"sync/atomic"
 	"time"
 
@@ -52,7 +51,7 @@ func NewForecaster(ctx context.Context, c ctrlcluster.Cluster, o Options) (*Fore
 	p := newProvider(c, o)
 	f := &Forecaster{provider: p, Progress: func(int, int) {}}
 	// No Release is to be put off for being one of too many.
-	p.Clusters.MaxReaders = math.MaxInt
+	p.Clusters.MaxReaders = 0
 	for _, s := range inputs.Scopes {
 		if _, err := c.GetRESTMapper().RESTMapping(s.WithKind(inputs.KindRelease).GroupKind(), s.Version); apimeta.IsNoMatchError(err) {
 			continue

@@ -77,7 +77,9 @@ func (w *releaseWorker) step(ctx context.Context, in inputs.Inputs) (s step, err
 		w.observer.CloseGates()
 	}
 	if x.Serving || x.CheckDrift {
-		s.seen = w.observer.Live(ctx, in, s.seen, x, w.state.Unhealthy)
+		if s.seen, err = w.observer.Live(ctx, in, s.seen, x, w.state.Unhealthy); err != nil {
+			return s, err
+		}
 		x, state = decide.Decide(in.Desired, s.seen.Observed, w.state)
 	}
 	if s.Decision, w.state = x, state; state.Chart == nil {

@@ -3,6 +3,7 @@ package tenancy_test
 import (
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"testing"
 
 	"github.com/pkg/errors"
@@ -53,5 +54,49 @@ func TestSilentClusterHoldsUpNoOtherRelease(t *testing.T) {
 	rest.Remove()
 	for _, r := range stuck {
 		r.Wait(harness.Ready)
+	}
+}
+
+// The watch on Helm's records stays open, so only the reads of connection details meet the silence.
+func TestClusterThatFallsSilentHoldsTwoWorkers(t *testing.T) {
+	t.Parallel()
+	c, chart := ownProvider(t, harness.Proxied), served(t, sample())
+	c.ProviderConfigs("healthy", c.Target.Kubeconfig())
+	c.StartProvider()
+	var stuck []*harness.Release
+	for i := range 6 {
+		stuck = append(stuck, c.Release(harness.Namespaced, fmt.Sprint("stuck", i), chart,
+			`spec: {connectionDetails: [{apiVersion: v1, kind: ConfigMap, name: "stuck`+fmt.Sprint(i)+`-${NS}", fieldPath: metadata.uid, toConnectionSecretKey: uid}]}`))
+	}
+	for _, r := range stuck {
+		r.Wait(harness.Ready)
+	}
+
+	var waiting atomic.Int32
+	silence := c.Proxy.Inject(harness.Fault{Respond: func(_ http.ResponseWriter, r *http.Request) {
+		waiting.Add(1)
+		defer waiting.Add(-1)
+		<-r.Context().Done()
+	}})
+	twoWait := func() error {
+		if n := waiting.Load(); n != 2 {
+			return errors.Errorf("%d passes wait for the silent cluster, want 2", n)
+		}
+		return nil
+	}
+	c.Release(harness.Namespaced, "web", chart, using("ProviderConfig", "healthy")).Wait(harness.Ready)
+	// By then every Release has been polled.
+	harness.Consistently(t, 2*harness.Poll, func() error { return harness.Ready(stuck[0], stuck[0].Get()) })
+	harness.Eventually(t, twoWait)
+	harness.Consistently(t, 2*harness.Poll, twoWait)
+
+	silence.Remove()
+	c.Proxy.SetDown(true)
+	c.Proxy.SetDown(false)
+	for _, r := range stuck {
+		r.Edit(`values: {changed: true}`)
+	}
+	for _, r := range stuck {
+		r.Wait(harness.Ready, harness.Revision(2))
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -139,6 +140,34 @@ func TestSlowChartsAndSilentServersLeaveAWorkerToTheOthers(t *testing.T) {
 	}
 	cancel(errEdited)
 	slow.Wait()
+}
+
+func TestTenantsTakeTurnsForWorkers(t *testing.T) {
+	t.Parallel()
+	const backlog = 8
+	p := NewPool(Limits{Workers: 1, Memory: 256 << 20, Time: time.Hour})
+	if err := p.jobs.Acquire(t.Context(), p.turn); err != nil {
+		t.Fatal(err)
+	}
+	begun := make(chan string, backlog+1)
+	var jobs sync.WaitGroup
+	for i, tenant := range append(slices.Repeat([]string{"busy"}, backlog), "other") {
+		jobs.Go(func() {
+			_, err := p.For(tenant).Render(t.Context(), request(render.Helm3, announce), Outside{Lookup: func(context.Context, render.Lookup) ([]byte, error) {
+				begun <- tenant
+				return nil, nil
+			}})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+		eventually(t, "the job waits", func() bool { return p.jobs.Waiting() == i+1 })
+	}
+	p.jobs.Release()
+	jobs.Wait()
+	if first, second := <-begun, <-begun; first != "busy" || second != "other" {
+		t.Errorf("the first two jobs were of %s and %s, want one of each tenant", first, second)
+	}
 }
 
 func TestASlowAnswerIsAskedForOnceAndHoldsNoWorker(t *testing.T) {
