@@ -160,14 +160,17 @@ func (s *situation) backOff(x Decision) Decision {
 			x.wakeAt(until)
 		}
 	}
+	if !s.ungated {
+		x = s.Feedback.delay(x, s.Now)
+	}
 	return s.withError(x)
 }
 
 // withError sets x.Error to the latest error that still stands or, failing that, says that
-// an action keeps being due again.
+// an action keeps being due again, and why.
 func (s *situation) withError(x Decision) Decision {
 	var latest Backoff
-	x.Error = nil
+	x.Error = s.Feedback.problem(x)
 	for a, b := range s.Backoffs {
 		if b.Error != nil && (latest.Error == nil || b.At.After(latest.At) || b.At.Equal(latest.At) && b.Error.Message < latest.Error.Message) {
 			latest = b

@@ -24,6 +24,9 @@ type Desired struct {
 	// InvalidReason is set if the cause is a field of the target that cannot be had.
 	InvalidReason xpv2.ConditionReason
 
+	// TargetFields holds a hash of each field that was read from the target, by the spec's field that names it.
+	TargetFields map[string]string
+
 	// Target is where the Helm release should be.
 	Target common.Target
 	OnMove common.MovePolicy

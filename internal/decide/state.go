@@ -16,6 +16,7 @@ type State struct {
 	// Operation is the one that is running.
 	Operation *Operation
 	Backoffs  Backoffs
+	Feedback  Feedback
 
 	// Chart is the wanted chart, from its download until it is deployed.
 	Chart *Chart
@@ -81,6 +82,7 @@ type Operation struct {
 // Started returns the state once the operation for x has been started.
 func (s State) Started(d Desired, x Decision) State {
 	s.Operation = &Operation{Decision: x, For: d}
+	s.Feedback.Deployed = s.Feedback.Deployed || x.Action.deploys()
 	return s
 }
 
@@ -119,6 +121,7 @@ type Result struct {
 // Advance brings the state up to date at the start of a pass. It takes in a change to
 // the spec, and the result of the operation if that has ended.
 func (s State) Advance(d Desired, r *Result, now time.Time) State {
+	s.Feedback = s.feedbackAfter(d, now)
 	if d.Request != "" && d.Request != s.HandledRequest {
 		s.HandledRequest, s.Refresh = d.Request, true
 	}

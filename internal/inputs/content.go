@@ -57,6 +57,8 @@ type Content struct {
 	secretParts []string
 	// validSecrets are the secret values of the last Content that had no error.
 	validSecrets []string
+	// targetFields is decide.Desired.TargetFields.
+	targetFields map[string]string
 	// salt and digest are explained in keys.go.
 	salt   []string
 	digest string

@@ -67,6 +67,7 @@ func New(r Release, c *Content, o Options) Inputs {
 		Drift:  cmp.Or(cmp.Or(params.DriftDetection, &common.DriftDetection{}).Mode, common.DriftDisabled),
 		Manual: params.Approval == common.ApprovalManual, Approve: annotations[common.AnnotationApprove],
 
+		TargetFields:    c.targetFields,
 		WaitsForObjects: len(params.WaitFor) > 0, Windows: c.windows, Rollout: c.rollout,
 
 		HasHooks: len(params.Hooks) > 0, ApplyInterval: params.ApplyInterval.Or(0),

@@ -18,6 +18,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // maxTargetObjects bounds the objects that a Release's targetFieldRefs name. Each costs a watch.
@@ -120,6 +121,10 @@ func (r reader) targetField(field string, ref common.TargetFieldRef) (*values.Do
 	}
 	fmt.Fprintf(r.sum, "%s %d ", field, len(data))
 	r.sum.Write(data)
+	if r.targetFields == nil {
+		r.targetFields = map[string]string{}
+	}
+	r.targetFields[field] = revision.Hash(string(data))
 	return &values.Document{Field: field, Data: data, Secret: o.Secret}, nil
 }
 

@@ -1,0 +1,63 @@
+package decide
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+)
+
+func TestDeploysThatChangeTheirOwnInputBackOff(t *testing.T) {
+	const s = time.Second
+	for name, tc := range map[string]struct {
+		// after is how long after each deploy the field changes, and during has it change while the deploy runs too.
+		after  time.Duration
+		during bool
+		// requestAt is the round in which someone asks for a reconcile.
+		requestAt int
+		want      []time.Duration
+	}{
+		"a change that follows each deploy":      {after: s, want: []time.Duration{0, 0, 5 * s, 10 * s, 20 * s}},
+		"two changes count as one round":         {during: true, want: []time.Duration{0, 0, 5 * s, 10 * s, 20 * s}},
+		"changes long after a deploy":            {after: time.Hour, want: []time.Duration{0, 0, 0, 0, 0}},
+		"a reconcile request starts a new count": {after: s, requestAt: 4, want: []time.Duration{0, 0, 5 * s, 0, 0}},
+	} {
+		now, version := time.Unix(0, 0), 0
+		d, state := Desired{Generation: 1}, State{}
+		change := func(field bool) {
+			version++
+			d.InputVersion = strconv.Itoa(version)
+			if field {
+				d.TargetFields = map[string]string{"set[0].valueFrom": d.InputVersion}
+			}
+			state = state.Advance(d, nil, now)
+		}
+		change(true)
+		var got []time.Duration
+		for round := 1; round <= len(tc.want); round++ {
+			state = state.Started(d, Decision{Action: Upgrade})
+			if tc.during {
+				change(true)
+			}
+			state = state.Advance(d, &Result{}, now)
+			now = now.Add(tc.after)
+			change(true)
+			if round == tc.requestAt {
+				change(false)
+			}
+			var delay time.Duration
+			x := state.Feedback.delay(Decision{Action: Upgrade}, now)
+			if x.Held {
+				delay = x.Until.Sub(now)
+			}
+			if reported := state.Feedback.problem(x) != nil; reported != x.Held {
+				t.Errorf("%s: round %d is held: %t, and reported: %t", name, round, x.Held, reported)
+			}
+			got, now = append(got, delay), now.Add(delay)
+		}
+		if diff := cmp.Diff(tc.want, got); diff != "" {
+			t.Errorf("%s: -want +got\n%s", name, diff)
+		}
+	}
+}
