@@ -39,7 +39,7 @@ func (s *session) checkHooks(r *storage.Record, events ...release.HookEvent) err
 	}
 	for _, event := range events {
 		for _, h := range hooksOf(r, event) {
-			objs, err := manifest.Parse(h.Manifest)
+			objs, err := s.workers.Parse(s.ctx, h.Manifest)
 			if err == nil {
 				err = manifest.CheckMetadata(objs...)
 			}
@@ -126,7 +126,7 @@ func (r *hookRunner) start(h *release.Hook) (startedHook, error) {
 	if len(h.DeletePolicies) == 0 {
 		h.DeletePolicies = []release.HookDeletePolicy{release.HookBeforeHookCreation}
 	}
-	objs, err := manifest.Parse(h.Manifest)
+	objs, err := r.workers.Parse(r.ctx, h.Manifest)
 	if err != nil {
 		return started, err
 	}

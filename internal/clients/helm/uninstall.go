@@ -149,7 +149,7 @@ func (r *hookRunner) removeAll() error {
 			if h.LastRun.StartedAt.IsZero() {
 				continue
 			}
-			objs, err := manifest.Parse(h.Manifest)
+			objs, err := r.workers.Parse(r.ctx, h.Manifest)
 			if err != nil {
 				return err
 			}
