@@ -39,6 +39,10 @@ func (j *job) hideRevisions(ctx context.Context) error {
 			return err
 		}
 		j.extended.Store(new(j.redactor().WithRevision(record, j.Inputs.Content)))
+		if restored := j.Decision.Action == decide.Rollback && t.Number == j.Decision.Revision; restored && record.Secrets == nil {
+			// A rollback applies the revision anew. It must work even if the chart no longer renders.
+			_, _ = j.search(ctx, t, record, j.Inputs, nil, secretValues(record, j.Inputs))
+		}
 	}
 	return nil
 }
@@ -87,8 +91,7 @@ func (r *Runner) StoredSecrets(ctx context.Context, req Request, stored *inputs.
 			}
 			var secrets []string
 			for _, in := range specs {
-				given := in.Redactor.Secrets()
-				secrets = slices.Concat(secrets, given, values.Former(record.Values, in.Values, given))
+				secrets = append(secrets, secretValues(record, in)...)
 			}
 			if record.Secrets != nil {
 				all = all.With(*record.Secrets)
@@ -99,12 +102,7 @@ func (r *Runner) StoredSecrets(ctx context.Context, req Request, stored *inputs.
 				// Nothing says where a value came from, so any that the stored spec no longer gives may be a Secret's.
 				secrets = append(secrets, values.Lost(record.Values, stored.Values)...)
 			}
-
-			d := j.deployment()
-			d.History, d.Engine = t.history, revision.EngineOf(t.Facts, record.ApplyMethod)
-			d.Chart, d.Values, d.Secrets = r.chartOf(ctx, specs, t.Revision, record), record.Values, secrets
-			d.Patches, d.CommonMetadata = specs[0].Patches, specs[0].Metadata
-			found, err := t.client.FindSecrets(ctx, d, t.Revision)
+			found, err := j.search(ctx, t, record, specs[0], r.chartOf(ctx, specs, t.Revision, record), secrets)
 			if err != nil {
 				return err
 			}
@@ -113,6 +111,22 @@ func (r *Runner) StoredSecrets(ctx context.Context, req Request, stored *inputs.
 		return nil
 	})
 	return all, err
+}
+
+// secretValues returns those of some inputs, and what a record has in their places.
+func secretValues(record *storage.Summary, in inputs.Inputs) []string {
+	given := in.Redactor.Secrets()
+	return slices.Concat(given, values.Former(record.Values, in.Values, given))
+}
+
+// search finds the secret text of a stored revision, and extends the redactor by it. A record does
+// not hold its patches, so they are those of in. chart may be nil.
+func (j *job) search(ctx context.Context, t touchedRevision, record *storage.Summary, in inputs.Inputs, chart *source.Archive, secrets []string) (redact.Found, error) {
+	d := j.deployment()
+	d.History, d.Engine = t.history, revision.EngineOf(t.Facts, record.ApplyMethod)
+	d.Chart, d.Values, d.Secrets = chart, record.Values, secrets
+	d.Patches, d.CommonMetadata = in.Patches, in.Metadata
+	return t.client.FindSecrets(ctx, d, t.Revision)
 }
 
 // chartOf downloads a revision's chart from where one of the specs points, or returns nil. The record's

@@ -74,12 +74,3 @@ func Shorten(text string) string {
 	half := (maxMessage - len(gap)) / 2
 	return strings.ToValidUTF8(text[:half]+gap+text[len(text)-half:], "")
 }
-
-// HasSecrets reports whether there is anything to hide.
-func (r Redactor) HasSecrets() bool { return len(r.secrets) > 0 }
-
-// WithFormer returns a Redactor that also hides what the secret values in current were in
-// an earlier revision.
-func (r Redactor) WithFormer(earlier, current values.Values) Redactor {
-	return r.With(redact.Found{Values: values.Former(earlier, current, r.secrets)})
-}

@@ -57,7 +57,7 @@ func (m summarizer) summary(ctx context.Context, wanted bool) (s decide.Summary,
 	if wanted {
 		m.Record = record
 	}
-	if err := m.hideFormerSecrets(ctx); err != nil {
+	if err := m.hideStoredSecrets(ctx); err != nil {
 		return s, err
 	}
 	s.RevisionSummary = m.describe(last, record)
@@ -142,11 +142,8 @@ func (m summarizer) describe(r revision.Revision, record *storage.Summary) decid
 	return s
 }
 
-// hideFormerSecrets extends the redactor by the values of the last and the deployed revision.
-func (m summarizer) hideFormerSecrets(ctx context.Context) error {
-	if !m.Redactor.HasSecrets() {
-		return nil
-	}
+// hideStoredSecrets extends the redactor by the secrets of the last and the deployed revision.
+func (m summarizer) hideStoredSecrets(ctx context.Context) error {
 	revisions := revision.History{m.history.Last()}
 	if deployed, ok := m.history.Deployed(); ok && deployed.UID != revisions[0].UID {
 		revisions = append(revisions, deployed)
@@ -156,9 +153,7 @@ func (m summarizer) hideFormerSecrets(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		if record.ValuesHash != m.in.ValuesHash {
-			m.Redactor = m.Redactor.WithFormer(record.Values, m.in.Values)
-		}
+		m.Redactor = m.Redactor.WithRevision(record, m.in.Content)
 	}
 	return nil
 }

@@ -1,7 +1,9 @@
 package tenancy_test
 
 import (
+	"crypto/sha1"
 	"encoding/base64"
+	"fmt"
 	"testing"
 
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -89,6 +91,63 @@ func TestAnUninstallIsRedactedOnceItsSecretIsGone(t *testing.T) {
 	r.Stays(0, hides(c, "Sturgeon"))
 	r.Edit(`skipHooks: true`)
 	r.Wait(harness.Gone)
+}
+
+func TestWhatAChartLooksUpOrMakesIsRedacted(t *testing.T) {
+	t.Parallel()
+	const (
+		lookUp = `{{ $p := (lookup "v1" "Secret" .Release.Namespace "theirs").data.token | b64dec }}`
+		label  = `{apiVersion: v1, kind: ConfigMap, metadata: {name: labelled, labels: {a: "not a label: {{ $p }}"} } }`
+	)
+	for name, template := range map[string]string{
+		"Unquoted":  lookUp + "\napiVersion: v1\nkind: Secret\nmetadata: {name: login}\nstringData:\n  password: {{ $p }}\n",
+		"Failure":   lookUp + `{{ fail (upper $p) }}`,
+		"APIServer": lookUp + `{{ $p = upper $p }}` + label,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			c.Target.Apply(t, c.Expand(`{apiVersion: v1, kind: Secret, metadata: {name: theirs, namespace: "${NS}"}, stringData: {token: "*Lookedup77pw"}}`))
+			r := c.Release(harness.Namespaced, "web", served(t, sampleWith(template))+"remediation: {retries: 0}")
+			r.Wait(harness.NotSynced(redacted), harness.Event("Warning", redacted))
+			r.Stays(0, hides(c, "Lookedup77pw", "LOOKEDUP77PW"))
+		})
+	}
+}
+
+func TestNotesShowNoGeneratedPassword(t *testing.T) {
+	t.Parallel()
+	c, chart := harness.New(t), sample()
+	chart.Templates["NOTES.txt"] = `Log in as admin with {{ randAlphaNum 16 }}.`
+	r := c.Release(harness.Namespaced, "web", served(t, chart)+"showNotes: true")
+	r.Wait(harness.Ready, harness.Field("status.atProvider.notes", "Log in as admin with "+redacted+"."))
+}
+
+func TestARollbackIsRedactedAfterTwoRotations(t *testing.T) {
+	t.Parallel()
+	const named = `{apiVersion: v1, kind: ConfigMap, metadata: {name: "for-{{ .Values.password }}-{{ sha1sum .Values.password }}"} }`
+	hash := fmt.Sprintf("%x", sha1.Sum([]byte("halibut-first")))
+	for _, writer := range []string{"Provider", "Helm"} {
+		t.Run(writer, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			c.Secret("password", map[string]string{"value": "halibut-first"})
+			r := c.Release(harness.Namespaced, "web", served(t, sampleWith(named))+setPassword)
+			r.Wait(harness.Ready)
+			for i, password := range []string{"mackerel-second", "anchovy-third"} {
+				c.Secret("password", map[string]string{"value": password})
+				r.Wait(harness.Ready, harness.Revision(i+2))
+			}
+			if writer == "Helm" {
+				// Helm writes the record without its list of secrets.
+				harness.Must(t, c.Target.HelmStorage(c.Namespace).Update(r.History()[0]))
+			}
+			c.Target.Apply(t, c.Expand(`{apiVersion: v1, kind: ConfigMap, metadata: {name: for-halibut-first-`+hash+`, namespace: "${NS}"}}`))
+			r.Annotate("helm.crossplane.io/rollback-to", "1")
+			r.Wait(harness.NotSynced("for-" + redacted))
+			r.Stays(0, hides(c, "halibut", hash))
+		})
+	}
 }
 
 // The API server quotes the unknown field in a warning, which client-go would log.
