@@ -10,7 +10,7 @@ XPKGS   := $(foreach p,$(PLATFORMS),_output/$(p)/provider-helm.xpkg)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 MODULES := . hack/tools hack/crossplane
 
-.PHONY: help tools generate tidy lint build test test-race test-oracle test-faults test-crossplane test-node bench bench-scale run package publish clean
+.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-node bench bench-scale run package publish clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ test-race: tools ## Run the unit tests, and the provider in the random walk, und
 
 test-oracle: tools ## Compare with both Helm CLIs on every public chart and many generated sequences
 	ORACLE=all go test -count 1 -timeout 2h $(GOTESTFLAGS) ./test/oracle
+
+test-diffs: tools ## Check the diff of every public chart for a secret that shows, or a name that does not
+	DIFFS=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/commands -run DiffsOfPublicCharts
 
 test-faults: tools ## Run every case of the decision model, the whole fault sweep and a long random walk
 	go test -count 1 -timeout 6h ./internal/decide -run EveryHistory -full

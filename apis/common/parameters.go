@@ -96,7 +96,7 @@ type Parameters struct {
 	OnImmutable ImmutablePolicy `json:"onImmutable,omitempty"`
 
 	// ShowNotes puts the chart's NOTES.txt into status.atProvider.notes. Values from Secrets
-	// are redacted, but a password that the chart generates is not.
+	// and passwords that the chart generates are redacted.
 	// +optional
 	ShowNotes bool `json:"showNotes,omitempty"`
 

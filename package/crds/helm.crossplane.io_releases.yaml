@@ -1663,7 +1663,7 @@ spec:
                   showNotes:
                     description: |-
                       ShowNotes puts the chart's NOTES.txt into status.atProvider.notes. Values from Secrets
-                      are redacted, but a password that the chart generates is not.
+                      and passwords that the chart generates are redacted.
                     type: boolean
                   skipCRDs:
                     description: SkipCRDs leaves out the chart's crds folder. It wins
@@ -4243,7 +4243,7 @@ spec:
                   showNotes:
                     description: |-
                       ShowNotes puts the chart's NOTES.txt into status.atProvider.notes. Values from Secrets
-                      are redacted, but a password that the chart generates is not.
+                      and passwords that the chart generates are redacted.
                     type: boolean
                   skipCRDs:
                     description: SkipCRDs leaves out the chart's crds folder. It wins
