@@ -33,6 +33,9 @@ var defaultTiming = timing{idle: 5 * time.Minute, dial: 5 * time.Second, header:
 
 // A Pool holds the connections to target clusters. It is safe for concurrent use.
 type Pool struct {
+	// MaxResponse, if it is set before the first connection, bounds each answer of a cluster, in bytes.
+	MaxResponse int64
+
 	own    *rest.Config
 	policy Policy
 	timing timing
@@ -127,6 +130,9 @@ func (p *Pool) Connect(ctx context.Context, spec common.ProviderConfigSpec, name
 			return nil, errors.New(`cannot use serviceAccountName with a kubeconfig that already impersonates a user: remove one, or the kubeconfig's "as"`)
 		}
 		cfg.Impersonate = rest.ImpersonationConfig{UserName: impersonate}
+	}
+	if p.MaxResponse > 0 {
+		cfg.Wrap(func(rt http.RoundTripper) http.RoundTripper { return &sizeLimit{next: rt, limit: p.responseLimit()} })
 	}
 	token := extractToken(cfg, creds)
 	fresh, err := p.newConnection(k, cfg, creds.restricted)

@@ -13,7 +13,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
-	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -23,6 +22,8 @@ const (
 	// minWatchTimeout is the API server's own. The Reflector's is shorter, and each
 	// watch that ends costs a list.
 	minWatchTimeout = 30 * time.Minute
+	// listedSize is the least memory that one object takes in a list.
+	listedSize = 512
 )
 
 // A WatchState says whether a watch's store is current.
@@ -38,6 +39,7 @@ const (
 )
 
 // A WatchStore is told of objects, as *metav1.PartialObjectMetadata, and of the watch's state.
+// It can rely on an object's namespace, name, UID and resource version, and on its label "name".
 type WatchStore interface {
 	cache.ReflectorStore
 	SetState(WatchState)
@@ -47,20 +49,20 @@ type WatchStore interface {
 // namespaces, until ctx ends. Its errors are not logged: without a watch, callers read the
 // objects themselves and report those errors.
 func (c *Connection) WatchMetadata(ctx context.Context, resource schema.GroupVersionResource, selector string, w WatchStore) {
-	(&watchSource{client: c.Metadata().Resource(resource), labels: selector, store: w}).run(ctx, resource)
+	(&watchSource{conn: c, resource: resource, labels: selector, store: w}).run(ctx)
 }
 
 // WatchObject is WatchMetadata for one object, which need not exist. The rights to list and watch
 // are needed only in its namespace, and only for its name.
 func (c *Connection) WatchObject(ctx context.Context, resource schema.GroupVersionResource, name types.NamespacedName, w WatchStore) {
 	selector := fields.OneTermEqualSelector("metadata.name", name.Name).String()
-	(&watchSource{client: c.Metadata().Resource(resource).Namespace(name.Namespace), fields: selector, store: w}).run(ctx, resource)
+	(&watchSource{conn: c, resource: resource, namespace: name.Namespace, fields: selector, store: w}).run(ctx)
 }
 
-func (s *watchSource) run(ctx context.Context, resource schema.GroupVersionResource) {
+func (s *watchSource) run(ctx context.Context) {
 	lw := cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{ListWithContextFunc: s.list, WatchFuncWithContext: s.watch}, s)
 	quiet := logr.Discard()
-	cache.NewReflectorWithOptions(lw, &metav1.PartialObjectMetadata{}, s.store, cache.ReflectorOptions{Name: resource.String(), Logger: &quiet, MinWatchTimeout: minWatchTimeout}).
+	cache.NewReflectorWithOptions(lw, &metav1.PartialObjectMetadata{}, s.store, cache.ReflectorOptions{Name: s.resource.String(), Logger: &quiet, MinWatchTimeout: minWatchTimeout}).
 		RunWithContext(logr.NewContext(ctx, quiet))
 }
 
@@ -68,7 +70,9 @@ func (s *watchSource) run(ctx context.Context, resource schema.GroupVersionResou
 // watch for each list. The address may lead to another cluster after a reconnect,
 // and a watch that resumed there would report nothing.
 type watchSource struct {
-	client         metadata.ResourceInterface
+	conn           *Connection
+	resource       schema.GroupVersionResource
+	namespace      string
 	labels, fields string
 	store          WatchStore
 	// listed is true between a list and its watch.
@@ -81,12 +85,21 @@ func (*watchSource) IsWatchListSemanticsUnSupported() bool { return true }
 
 func (s *watchSource) list(ctx context.Context, opts metav1.ListOptions) (runtime.Object, error) {
 	opts.LabelSelector, opts.FieldSelector = s.labels, s.fields
-	if opts.Continue == "" {
-		// The Reflector would ask for the last version that it saw, which another
-		// cluster may not have reached.
-		opts.ResourceVersion = "0"
-	}
-	list, err := s.client.List(ctx, opts)
+	// The Reflector would ask for the last version that it saw, which another
+	// cluster may not have reached.
+	opts.ResourceVersion = "0"
+	list := &metav1.PartialObjectMetadataList{}
+	version, err := s.conn.ListMetadata(ctx, s.resource, s.namespace, opts, func(m *metav1.ObjectMeta) error {
+		if limit := s.conn.pool.MaxResponse; limit > 0 && int64(len(list.Items))*listedSize > limit {
+			return s.conn.pool.responseLimit()
+		}
+		// The list has every tenant's objects, and anyone can give one a MiB of labels and annotations.
+		list.Items = append(list.Items, metav1.PartialObjectMetadata{ObjectMeta: metav1.ObjectMeta{
+			Namespace: m.Namespace, Name: m.Name, UID: m.UID, ResourceVersion: m.ResourceVersion, Labels: map[string]string{"name": m.Labels["name"]},
+		}})
+		return nil
+	})
+	list.ResourceVersion = version
 	s.listed = err == nil
 	if err != nil {
 		return nil, s.failed(ctx, err)
@@ -99,7 +112,7 @@ func (s *watchSource) watch(ctx context.Context, opts metav1.ListOptions) (watch
 		return nil, errors.New("a new watch needs a new list")
 	}
 	s.listed, opts.LabelSelector, opts.FieldSelector = false, s.labels, s.fields
-	stream, err := s.client.Watch(ctx, opts)
+	stream, err := s.conn.Metadata().Resource(s.resource).Namespace(s.namespace).Watch(ctx, opts)
 	if err != nil {
 		return nil, s.failed(ctx, err)
 	}

@@ -3,13 +3,16 @@ package storage
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/release"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage/envelope"
 	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // Whoever can write a Secret in a release's namespace can write a record, and one of 1 MiB can decode
@@ -82,6 +85,22 @@ func (s *Store) checkNew(ctx context.Context, r *Record, data []byte) error {
 		return nil
 	}
 	return errors.Wrap(s.workers.CheckRecord(ctx, data), "cannot store the values")
+}
+
+// metadataSize estimates the memory of the Revision that is made from a record's metadata.
+func metadataSize(m *metav1.ObjectMeta) int64 {
+	const revisionSize, stringSize = 1 << 10, 16
+	size := revisionSize
+	for _, finalizer := range m.Finalizers {
+		size += stringSize + len(finalizer)
+	}
+	for name, text := range m.Annotations {
+		if strings.HasPrefix(name, revision.Prefix) {
+			// Some are lists, with an entry on each line.
+			size += len(text) + stringSize*strings.Count(text, "\n")
+		}
+	}
+	return int64(size)
 }
 
 func (s *Store) maxRecord() int64 { return s.workers.Limits().MaxRecord() }

@@ -8,8 +8,11 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
+	"github.com/providerhelm/provider-helm/internal/revision"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -46,5 +49,37 @@ func TestARecordPastTheLimitIsRefusedBeforeItIsDecoded(t *testing.T) {
 		if tc.fits && err != nil || !tc.fits && !refused {
 			t.Errorf("%s: got %v, want it to fit: %t", name, err, tc.fits)
 		}
+	}
+}
+
+func pagesThroughLargeMetadata(t *testing.T, f fixture) {
+	const count = 20
+	plant := func(number int, annotation, text string) {
+		harness.Must(t, f.target.Client.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{
+			Namespace: "default", Name: secretName(f.name, number),
+			Labels: map[string]string{"owner": "helm", "name": f.name}, Annotations: map[string]string{annotation: text},
+		}}))
+	}
+	for number := 1; number <= count; number++ {
+		plant(number, "padding", strings.Repeat("x", 250<<10))
+	}
+	h := f.list(t)
+	if len(h) != count {
+		t.Errorf("got %d revisions, want %d", len(h), count)
+	}
+	var watches Watches
+	sub := watches.Subscribe(f.Store, func() {})
+	defer sub.Close()
+	harness.Eventually(t, func() error {
+		if !sub.Current(h) {
+			return errors.New("the watch has not listed the history")
+		}
+		return nil
+	})
+
+	plant(count+1, revision.Prefix+"adopted", strings.Repeat("\n", 250<<10))
+	small := New(f.conn, worker.NewPool(worker.Limits{Workers: 1, Memory: 24 << 20, Time: time.Minute}), "default", f.name)
+	if _, err := small.List(t.Context()); err == nil || !strings.Contains(err.Error(), "limit of 4 MiB") {
+		t.Errorf("got %v, want an error that names the limit", err)
 	}
 }

@@ -73,15 +73,24 @@ func (s *Store) writtenWithin(d time.Duration) bool {
 // List reads the history. It is empty only if the server said so.
 func (s *Store) List(ctx context.Context) (revision.History, error) {
 	selector := labels.Set{"owner": "helm", "name": s.name}.String()
-	list, err := s.metadata().List(ctx, metav1.ListOptions{LabelSelector: selector})
+	var (
+		h    revision.History
+		size int64
+	)
+	_, err := s.conn.ListMetadata(ctx, secrets, s.namespace, metav1.ListOptions{LabelSelector: selector}, func(m *metav1.ObjectMeta) error {
+		r, ok := revisionOf(m)
+		if !ok {
+			return nil
+		}
+		h = append(h, r)
+		size += metadataSize(m)
+		if size > s.maxRecord() {
+			return errors.Errorf("the labels and annotations of its records are past the limit of %d MiB: delete the Secrets of old revisions on the target, or raise the provider's flag --render-memory", s.maxRecord()>>20)
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot read the Helm history of %s/%s", s.namespace, s.name)
-	}
-	var h revision.History
-	for i := range list.Items {
-		if r, ok := revisionOf(&list.Items[i].ObjectMeta); ok {
-			h = append(h, r)
-		}
 	}
 	slices.SortFunc(h, byNumber)
 
