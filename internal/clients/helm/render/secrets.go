@@ -26,12 +26,12 @@ type Stored struct {
 func (r Request) search(files [][]byte, lookups lookupClients) secret.Search {
 	s := secret.Search{Files: files, Release: r.Release, Values: r.Values, Secrets: r.Secrets, Stored: r.Stored != nil}
 	for l, answer := range lookups.answers {
-		s.LookedUp = s.LookedUp || l.Kind == manifest.Secret.Kind && len(answer) > 0
+		s.LookedUp = s.LookedUp || l.readsSecrets() && len(answer) > 0
 	}
 	s.Render = func(v values.Values, alter func([]byte) []byte) (secret.Output, error) {
 		ask := func(l Lookup) ([]byte, error) {
 			answer, err := lookups.answer(l)
-			if l.Kind == manifest.Secret.Kind {
+			if l.readsSecrets() {
 				answer = alter(answer)
 			}
 			return answer, err
@@ -49,6 +49,8 @@ func (r Request) search(files [][]byte, lookups lookupClients) secret.Search {
 	}
 	return s
 }
+
+func (l Lookup) readsSecrets() bool { return strings.EqualFold(l.Kind, manifest.Secret.Kind) }
 
 func (r Request) loadTwin() (*loadedChart, error) {
 	if len(r.Archive) > 0 {

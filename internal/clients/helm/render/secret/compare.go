@@ -56,9 +56,15 @@ func pemPieces(body line, others []line) (found []piece) {
 	return found
 }
 
+// padding matches the end of base64, which a twin has too, but only by chance.
+var padding = regexp.MustCompile(`^(=+)(?:$|[\s"'])`)
+
 // differing returns the stretches in which a line differs from the twin's.
 func (c comparison) differing(l, other line) (found []piece) {
 	for _, d := range redact.Differences(l.text, other.text) {
+		if m := padding.FindStringSubmatch(l.text[d.End:]); m != nil {
+			d.End += len(m[1])
+		}
 		text, inTwin := strings.TrimSpace(l.text[d.Start:d.End]), strings.TrimSpace(d.Other)
 		if !redact.Holds(c.known, text) {
 			found = append(found, piece{field: l.field, text: c.withoutPublicEnds(text, inTwin), inTwin: inTwin})
