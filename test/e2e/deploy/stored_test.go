@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -18,7 +19,8 @@ import (
 )
 
 // Each file in testdata is all that a released version of the provider left on one
-// cluster, one object to a line. format-1.jsonl is from commit 3375085. To add one:
+// cluster, one object to a line. format-1.jsonl is from commit 3375085, and format-2.jsonl
+// from 41ff3e2. To add one, with that version's CRDs in package/crds:
 //
 //	RECORD_STATE=testdata/format-N.jsonl PROVIDER_BINARY=/path/to/that/provider go test -run TestRecordState .
 //
@@ -36,6 +38,7 @@ const storedChart = `chart: {url: "http://charts.test/stored-1.0.0.tgz"}`
 
 func storedSample() charthost.Chart {
 	chart := charthost.Sample("stored", "1.0.0")
+	// Only the version of format 1 deploys this Secret, whose annotation is not text.
 	chart.Templates["more.yaml"] = `{{ if .Values.fail }}
 {apiVersion: v1, kind: Service, metadata: {name: INVALID}, spec: {ports: [{port: 80}]}}
 {{ end }}
@@ -50,6 +53,9 @@ func newStoredState(t *testing.T) storedState {
 	cluster := harness.NewCluster(t, local.Options{CRDs: []string{harness.CRDs()}})
 	s := storedState{Case: &harness.Case{T: t, Namespace: "default", Control: cluster, Target: cluster}, host: charthost.New(t, charthost.Options{})}
 	s.host.Serve("stored-1.0.0.tgz", storedSample().Archive())
+	s.host.Add(format2Sample("extras", "1.0.0", longAgo))
+	s.host.Add(format2Sample("extras", "1.1.0", time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)))
+	s.host.Add(format2Sample("moving", "1.0.0", longAgo))
 	return s
 }
 
@@ -85,7 +91,6 @@ func TestRecordState(t *testing.T) {
 	create("failed", "values: {fail: true}", "remediation: {retries: 0}").Wait(exhausted)
 	create("adopting", "values: {fail: true}", "remediation: {retries: 0}", "takeOwnership: true").Wait(exhausted)
 	create("patched", "patchesFrom: [{configMapKeyRef: {name: patches}}]").Wait(harness.Ready)
-	create("keeping", "values: {keep: true}").Wait(harness.Ready)
 	create("taken").Wait(harness.Ready, harness.Revision(2))
 	s.Release(harness.ClusterScoped, "adopted", storedChart).Wait(harness.Ready, owned)
 
@@ -96,6 +101,7 @@ func TestRecordState(t *testing.T) {
 	planned.Wait(harness.Ready)
 	planned.Edit("{approval: Manual, values: {message: planned}}")
 	planned.Wait(harness.NotReady("AwaitingApproval"))
+	s.recordFormat2()
 	s.Provider.Terminate(t)
 
 	var lines bytes.Buffer
@@ -149,6 +155,33 @@ func sameConditions(stored *harness.Object) harness.Check {
 	}
 }
 
+// sameEngine passes while status names the Helm and the method that made the stored revision.
+func sameEngine(name string, stored *harness.Object) harness.Check {
+	const helm, method = "status.atProvider.helmVersion", "status.atProvider.applyMethod"
+	switch {
+	case stored.Field(helm) != "":
+		return harness.All(harness.Field(helm, stored.Field(helm)), harness.Field(method, stored.Field(method)))
+	case name == "adopted":
+		return engine(4, "ServerSide")
+	default:
+		return engine(3, "ClientSide")
+	}
+}
+
+// sameFields passes while the Release has all that was stored. It may gain fields that its version lacked.
+func sameFields(stored *harness.Object) harness.Check {
+	var checks []harness.Check
+	for _, field := range []string{"spec", "status.patchesSha", "status.atProvider.attempts", "status.atProvider.plan", "status.atProvider.apply", "status.atProvider.history"} {
+		checks = append(checks, harness.Field(field, stored.Field(field)))
+	}
+	for _, field := range format2Fields {
+		if want := stored.Field(field); want != "" {
+			checks = append(checks, harness.Field(field, want))
+		}
+	}
+	return harness.All(checks...)
+}
+
 func TestStateOfEarlierVersionsIsTakenOverUnchanged(t *testing.T) {
 	t.Parallel()
 	files, err := filepath.Glob("testdata/format-*.jsonl")
@@ -157,8 +190,10 @@ func TestStateOfEarlierVersionsIsTakenOverUnchanged(t *testing.T) {
 	}
 	for _, file := range files {
 		t.Run(filepath.Base(file), func(t *testing.T) {
+			t.Parallel()
 			s := newStoredState(t)
 			releases := s.load(file)
+			s.publishNewer()
 			records := func() (versions []string) {
 				for _, o := range s.Control.List(t, s.Ref("v1", "Secret", "")) {
 					versions = append(versions, fmt.Sprint(o.GetName(), " ", o.GetResourceVersion()))
@@ -168,16 +203,12 @@ func TestStateOfEarlierVersionsIsTakenOverUnchanged(t *testing.T) {
 			before, want := records(), map[*harness.Release]harness.Check{}
 			for name, r := range releases {
 				o := r.Get()
-				checks := []harness.Check{engine(3, "ClientSide"), sameConditions(o)}
-				if name == "adopted" {
-					checks[0] = engine(4, "ServerSide")
-				}
-				for _, field := range []string{"spec", "status.patchesSha", "status.atProvider.attempts", "status.atProvider.plan", "status.atProvider.apply", "status.atProvider.history"} {
-					checks = append(checks, harness.Field(field, o.Field(field)))
-				}
-				want[r] = harness.All(checks...)
+				want[r] = harness.All(sameConditions(o), sameEngine(name, o), sameFields(o))
 			}
 			s.start()
+			if releases["following"] != nil {
+				s.awaitRefresh()
+			}
 			allRest(t, want)
 			equal(t, "the records", before, records())
 
@@ -189,6 +220,9 @@ func TestStateOfEarlierVersionsIsTakenOverUnchanged(t *testing.T) {
 			for _, name := range []string{"deployed", "failed", "patched", "taken", "adopted", "rolled-back"} {
 				releases[name].Edit("values: {message: later, fail: null}")
 				releases[name].Wait(harness.Ready, shows(s.Case, "message", "later"))
+			}
+			if releases["imported"] != nil {
+				s.workOnFormat2(releases)
 			}
 			for name, r := range releases {
 				r.Delete()
