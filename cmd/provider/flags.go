@@ -26,6 +26,7 @@ type flags struct {
 	changeLogs                             bool
 	changeLogsSocket                       string
 	multiTenant, unsafeCredentials         bool
+	trustedNamespaces                      []string
 	maxIndex, maxChart, maxUnpacked, cache units.Base2Bytes
 	maxValues, renderMemory, maxGit        units.Base2Bytes
 	helmVersion, renderWorkers             int
@@ -85,7 +86,8 @@ func (f *flags) register(define func(name, help string) *kingpin.FlagClause, use
 	flag(useRun, "changelogs-socket-path", "Socket of that sidecar.").Default("/var/run/changelogs/changelogs.sock").Envar("CHANGELOGS_SOCKET_PATH").StringVar(&f.changeLogsSocket)
 	flag(useRun, "enable-secret-cache", "Keep the Secrets that Releases refer to in memory, instead of reading them on every pass.").Default("true").Envar("ENABLE_SECRET_CACHE").BoolVar(&f.secretCache)
 
-	flag(useDecisions, "multi-tenant", "Withhold the provider's own identity and registry logins from namespaced kinds.").BoolVar(&f.multiTenant)
+	flag(useDecisions, "trusted-namespaces", "Namespaces whose ProviderConfigs may use the provider's own identity: names or globs, separated by commas. Default: that of the provider's Pod, or "+defaultNamespace+" outside a Pod.").PlaceHolder("LIST").StringsVar(&f.trustedNamespaces)
+	flag(useDecisions, "multi-tenant", "Trust no namespace, whatever --trusted-namespaces lists, and withhold the provider's registry logins from namespaced Releases.").BoolVar(&f.multiTenant)
 	flag(useDecisions, "allow-unsafe-namespaced-credentials", "Let namespaced ProviderConfigs run commands and read files and variables in the provider's Pod.").BoolVar(&f.unsafeCredentials)
 
 	flag(useCharts, "chart-timeout", "How long a chart's host may stay silent or stall.").Default(source.DefaultTimeout.String()).DurationVar(&f.chartTimeout)

@@ -41,6 +41,7 @@ func TestEachCommandShowsOnlyItsFlagsAndExamples(t *testing.T) {
 	app, _ := newApp()
 	for flag, want := range map[string]string{
 		"poll": "run", "helm-version": "run template diff import preflight", "multi-tenant": "run diff preflight", "kubeconfig": "diff import preflight",
+		"trusted-namespaces": "run diff preflight",
 	} {
 		var got []string
 		for _, c := range app.Model().Commands {

@@ -56,6 +56,11 @@ func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, 
 	if err != nil {
 		return release.Options{}, errors.Wrap(err, "cannot parse --shard-selector")
 	}
+	trusted, err := trustedNamespaces(f.trustedNamespaces, podNamespaceFile)
+	if err != nil {
+		return release.Options{}, err
+	}
+	policy := cluster.Policy{AllowUnsafeNamespacedCredentials: f.unsafeCredentials, TrustedNamespaces: trusted, MultiTenant: f.multiTenant}
 	features := &feature.Flags{}
 	if f.managementPolicies {
 		features.Enable(feature.EnableBetaManagementPolicies)
@@ -71,7 +76,7 @@ func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, 
 		Timeout:  f.timeout, Shard: shard, CacheSecrets: f.secretCache,
 		Inputs: inputs.Options{ManagementPolicies: f.managementPolicies, MultiTenant: f.multiTenant, MaxValuesBytes: int64(f.maxValues), HelmVersion: f.helmVersion},
 		Clusters: &observe.Clusters{
-			Connections: cluster.NewPool(own, cluster.Policy{AllowUnsafeNamespacedCredentials: f.unsafeCredentials, MultiTenant: f.multiTenant}),
+			Connections: cluster.NewPool(own, policy),
 			Helm:        &helm.Factory{Process: rand.Text(), Heartbeat: f.heartbeat, Workers: workers},
 			MaxReaders:  max(f.maxReconcileRate/4, 1),
 		},

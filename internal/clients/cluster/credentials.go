@@ -7,6 +7,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
+	"path"
+	"slices"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
@@ -20,7 +22,9 @@ type Policy struct {
 	// AllowUnsafeNamespacedCredentials admits credentials that read the
 	// provider's files or environment, or run commands in its Pod.
 	AllowUnsafeNamespacedCredentials bool
-	// MultiTenant forbids the use of the provider's own identity.
+	// TrustedNamespaces may use the provider's own identity. Each is a name or a glob.
+	TrustedNamespaces []string
+	// MultiTenant trusts no namespace, whatever TrustedNamespaces lists.
 	MultiTenant bool
 }
 
@@ -56,6 +60,9 @@ func (c credentials) key(impersonate string) key {
 // forbids. Their content is checked only when a connection is built, so restricted
 // is part of the connection's key.
 func (p Policy) resolve(ctx context.Context, spec common.ProviderConfigSpec, namespace string, read SecretReader) (credentials, error) {
+	if err := p.checkOwnIdentity(spec, namespace); err != nil {
+		return credentials{}, err
+	}
 	kubeconfig, err := p.read(ctx, spec.Credentials, namespace, read)
 	if err != nil {
 		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's credentials")
@@ -69,13 +76,49 @@ func (p Policy) resolve(ctx context.Context, spec common.ProviderConfigSpec, nam
 		return c, nil
 	}
 	c.identityType = id.Type
-	if id.Type == common.IdentityAzureWorkload && namespace != "" && p.MultiTenant {
-		return credentials{}, errors.Wrap(ownIdentityError(string(id.Type)), "cannot use the ProviderConfig's identity")
-	}
 	if c.identity, err = p.read(ctx, id.ProviderCredentials, namespace, read); err != nil {
 		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's identity")
 	}
 	return c, nil
+}
+
+// checkOwnIdentity refuses a namespaced ProviderConfig that acts as the provider, unless its namespace is trusted.
+func (p Policy) checkOwnIdentity(spec common.ProviderConfigSpec, namespace string) error {
+	const remedy = "put the namespace's own credentials in a Secret, or use a ClusterProviderConfig"
+	field := ownIdentityField(spec)
+	switch {
+	case namespace == "" || field == "":
+		return nil
+	case p.MultiTenant:
+		return errors.Errorf("%s is the provider's own identity, which --multi-tenant withholds from every namespace: %s", field, remedy)
+	case !p.trusts(namespace):
+		return errors.Errorf("%s is the provider's own identity, which the namespace %s may not use: %s, or add the namespace to the provider's flag --trusted-namespaces", field, namespace, remedy)
+	default:
+		return nil
+	}
+}
+
+// ownIdentityField names the field that asks for the provider's own identity, if one does.
+func ownIdentityField(spec common.ProviderConfigSpec) string {
+	id := cmp.Or(spec.Identity, &common.Identity{})
+	switch {
+	case spec.Credentials.Source == xpv2.CredentialsSourceInjectedIdentity:
+		return "credentials.source InjectedIdentity"
+	case id.Source == xpv2.CredentialsSourceInjectedIdentity:
+		return "identity.source InjectedIdentity"
+	case id.Type == common.IdentityAzureWorkload:
+		// Whatever its Secret holds, it logs in with the Pod's token.
+		return "identity.type " + string(id.Type)
+	default:
+		return ""
+	}
+}
+
+func (p Policy) trusts(namespace string) bool {
+	return slices.ContainsFunc(p.TrustedNamespaces, func(glob string) bool {
+		matches, _ := path.Match(glob, namespace) // A malformed glob trusts nobody.
+		return matches
+	})
 }
 
 func (p Policy) restricts(namespace string) bool {
@@ -86,9 +129,6 @@ func (p Policy) restricts(namespace string) bool {
 func (p Policy) read(ctx context.Context, c common.ProviderCredentials, namespace string, read SecretReader) ([]byte, error) {
 	switch c.Source {
 	case xpv2.CredentialsSourceInjectedIdentity:
-		if namespace != "" && p.MultiTenant {
-			return nil, ownIdentityError("source InjectedIdentity")
-		}
 		return nil, nil
 	case xpv2.CredentialsSourceSecret:
 		return readSecret(ctx, c.SecretRef, namespace, read)
@@ -143,8 +183,4 @@ func requireContent(data []byte, what string) ([]byte, error) {
 
 func unsafeError(what string) error {
 	return errors.Errorf("a namespaced ProviderConfig may not use %s: put self-contained credentials in a Secret, use a ClusterProviderConfig, or run the provider with --allow-unsafe-namespaced-credentials", what)
-}
-
-func ownIdentityError(what string) error {
-	return errors.Errorf("with --multi-tenant a namespaced ProviderConfig may not use %s, which is the provider's own identity: put the namespace's own credentials in a Secret", what)
 }

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -51,6 +52,18 @@ func TestTenancy(t *testing.T) {
 	google, principal, workload := with(common.IdentityGoogle, fromSecret("identity")), with(common.IdentityAzureServicePrincipal, fromSecret("identity")), with(common.IdentityAzureWorkload, fromSecret("identity"))
 	exec := kubeconfig(nowhere, "exec: {apiVersion: client.authentication.k8s.io/v1, command: never-run, interactiveMode: Never}")
 
+	policies := []struct {
+		policy  Policy
+		classes int
+	}{
+		{Policy{}, safe},
+		{Policy{TrustedNamespaces: []string{"crossplane-system", "tea", "team-*"}}, safe},
+		{Policy{TrustedNamespaces: []string{"other", "team"}}, ownIdentity},
+		{Policy{TrustedNamespaces: []string{"*"}, MultiTenant: true}, safe},
+		{Policy{AllowUnsafeNamespacedCredentials: true}, unsafe},
+		{Policy{TrustedNamespaces: []string{"te*"}, AllowUnsafeNamespacedCredentials: true}, unsafe | ownIdentity},
+	}
+
 	for name, tc := range map[string]struct {
 		spec  common.ProviderConfigSpec
 		read  SecretReader
@@ -82,13 +95,14 @@ func TestTenancy(t *testing.T) {
 		"Azure federatedTokenFile":  {workload, secret(exec, `{"federatedTokenFile":"/other"}`), unsafe | ownIdentity},
 	} {
 		t.Run(name, func(t *testing.T) {
-			for _, policy := range []Policy{{}, {MultiTenant: true}, {AllowUnsafeNamespacedCredentials: true}, {MultiTenant: true, AllowUnsafeNamespacedCredentials: true}} {
+			for _, admitted := range policies {
+				policy := admitted.policy
 				p := newPool(t, policy)
 				p.own = &rest.Config{Host: "https://127.0.0.1:1"}
 				// The trusted connection is pooled first, and must not be handed on.
 				trusted, trustedErr := p.Connect(t.Context(), tc.spec, "", "", tc.read)
 				tenant, tenantErr := p.Connect(t.Context(), tc.spec, "team", "", tc.read)
-				want := tc.class&unsafe != 0 && !policy.AllowUnsafeNamespacedCredentials || tc.class&ownIdentity != 0 && policy.MultiTenant
+				want := tc.class&^admitted.classes != 0
 				if refusedByPolicy(trustedErr) || refusedByPolicy(tenantErr) != want {
 					t.Errorf("%+v: want the namespace refused: %t; got %v, and cluster-scoped %v", policy, want, tenantErr, trustedErr)
 				}
@@ -103,9 +117,11 @@ func TestTenancy(t *testing.T) {
 	}
 }
 
+var policyFlag = regexp.MustCompile(`--(allow-unsafe-namespaced-credentials|multi-tenant|trusted-namespaces)`)
+
 // refusedByPolicy reports whether err names a flag as its cause or remedy.
 func refusedByPolicy(err error) bool {
-	return err != nil && (strings.Contains(err.Error(), "--allow-unsafe-namespaced-credentials") || strings.Contains(err.Error(), "--multi-tenant"))
+	return err != nil && policyFlag.MatchString(err.Error())
 }
 
 func TestSecretNamespace(t *testing.T) {

@@ -71,7 +71,7 @@ func TestNamespacedConfigReadsOnlyItsOwnSecrets(t *testing.T) {
 	c.Release(harness.Namespaced, "web", served(t, sample()), config).Wait(refused(c.Namespace + "/" + other.Namespace))
 }
 
-func TestMultiTenantWithholdsTheProvidersOwnIdentity(t *testing.T) {
+func TestOnlyTrustedNamespacesUseTheProvidersOwnIdentity(t *testing.T) {
 	t.Parallel()
 	host := charthost.New(t, charthost.Options{TLS: true, Username: "provider", Password: chartPassword, Bearer: true})
 	oci, _ := host.Push(sample())
@@ -86,20 +86,46 @@ func TestMultiTenantWithholdsTheProvidersOwnIdentity(t *testing.T) {
 	private := func(s harness.Scope) string {
 		return at(oci+":1.0.0") + `caBundle: {configMapKeyRef: ` + s.KeyRef("ca", "") + `}`
 	}
+	c.InNamespace("victim").Secret("private", map[string]string{"password": chartPassword})
+	prying := served(t, sampleWith(c.Expand(`{apiVersion: v1, kind: Secret, metadata: {name: copy}, data: {{ toJson (lookup "v1" "Secret" "${NS}-victim" "private").data }} }`)))
 	public, injected := served(t, sample()), namespacedConfig(c, "injected", `{source: InjectedIdentity}`)
 	c.Control.Apply(t, `{apiVersion: helm.m.crossplane.io/v1beta1, kind: ClusterProviderConfig, metadata: {name: injected}, spec: {credentials: {source: InjectedIdentity}}}`)
 	env := []string{"DOCKER_CONFIG=" + docker}
 
-	c.StartProviderWith(harness.ProviderOptions{Env: env, Args: []string{"--multi-tenant"}})
+	restart := func(args ...string) {
+		c.Provider.Terminate(t)
+		c.StartProviderWith(harness.ProviderOptions{Env: env, Args: args})
+	}
+	copied := c.Ref("v1", "Secret", "copy")
+
+	c.StartProviderWith(harness.ProviderOptions{Env: env, Args: []string{"--multi-tenant", "--trusted-namespaces=*"}})
 	c.Release(harness.ClusterScoped, "admin", private(harness.ClusterScoped)).Wait(harness.Ready)
 	c.Release(harness.Namespaced, "granted", public, using("ClusterProviderConfig", "injected")).Wait(harness.Ready)
 	registry := c.Release(harness.Namespaced, "registry", private(harness.Namespaced))
-	identity := c.Release(harness.Namespaced, "identity", public, injected)
+	identity := c.Release(harness.Namespaced, "identity", prying, injected)
 	registry.Wait(refused("401"))
 	identity.Wait(refused("--multi-tenant"))
 
-	c.Provider.Terminate(t)
-	c.StartProviderWith(harness.ProviderOptions{Env: env})
+	restart()
 	registry.Wait(harness.Ready)
+	identity.Wait(refused("InjectedIdentity", "--trusted-namespaces"))
+	if c.Target.Get(t, copied) != nil {
+		t.Fatal("the tenant got another namespace's Secret")
+	}
+
+	const trust = "--trusted-namespaces=other, case-*"
+	restart(trust)
 	identity.Wait(harness.Ready)
+	preflight := harness.Command{Kubeconfig: c.Control.Kubeconfig()}
+	preflight.Run(t, "preflight", identity.Name, trust).Expect(t, 0)
+	preflight.Run(t, "preflight", identity.Name).Expect(t, 1, "--trusted-namespaces")
+
+	// Trust that is withdrawn stops upgrades and uninstalls alike.
+	restart()
+	identity.Wait(harness.NotSynced("--trusted-namespaces"), harness.Condition("Ready", "True"))
+	identity.Delete()
+	identity.Wait(harness.NotSynced("cannot uninstall", "--trusted-namespaces"), harness.History("deployed"))
+	if c.Target.Get(t, copied) == nil {
+		t.Error("the refusal removed the release's objects")
+	}
 }
