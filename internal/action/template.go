@@ -25,6 +25,9 @@ func (r *Runner) Template(ctx context.Context, f *helm.Factory, in inputs.Inputs
 	if err := cmp.Or(in.Err, inputs.ValidateTarget(d.Target)); err != nil || d.Goal != decide.Present {
 		return "", nil, err
 	}
+	if refusal := d.Refusal(decide.Release{}); refusal != "" {
+		return "", nil, errors.New(refusal)
+	}
 	x := decide.FirstInstall(d)
 	chart, err := Resolve(ctx, r.Charts, in, x.Download)
 	if err != nil {

@@ -15,11 +15,7 @@ func (s *situation) withArguments(x Decision) Decision {
 	if x.Action == DryRun {
 		deployTo = s.Wanted
 	}
-	var last revision.Engine
-	if !deployTo.History.Absent() {
-		last = deployTo.Summary.Engine
-	}
-	x.Engine, x.TakeOwnership = s.Engine.Next(last), s.TakeOwnership && !deployTo.Summary.OwnershipTaken
+	x.Engine, x.TakeOwnership = s.engineFor(deployTo), s.TakeOwnership && !deployTo.Summary.OwnershipTaken
 
 	switch x.Action {
 	case Resolve:

@@ -209,6 +209,9 @@ func (s *situation) awaitsTest() bool {
 
 // attempt returns an install or upgrade, or the first thing that it waits for.
 func (s *situation) attempt(a Action, why string) Decision {
+	if refusal := s.Refusal(s.Release); refusal != "" {
+		return s.blocked(Problem{common.ReasonInvalidInput, refusal})
+	}
 	if s.refreshDue() {
 		return resolve()
 	}

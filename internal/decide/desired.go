@@ -23,6 +23,7 @@ type Desired struct {
 	Invalid string
 	// InvalidReason is set if the cause is a field of the target that cannot be had.
 	InvalidReason xpv2.ConditionReason
+	Refusals      Refusals
 
 	// TargetFields holds a hash of each field that was read from the target, by the spec's field that names it.
 	TargetFields map[string]string

@@ -92,6 +92,8 @@ func (s *situation) decideOnFormer() Decision {
 		return blocked("the Helm release %s belongs to %s, so %s is kept: revert the change", to, s.Wanted.OtherOwner, from)
 	case installed && hold != "":
 		return blocked("%s is kept, because %s exists and %s: revert the change, or set the annotation %s", from, to, hold, common.AnnotationForceUpgrade)
+	case installed && s.Goal == Present && s.Refusal(s.Wanted) != "":
+		return s.blocked(Problem{common.ReasonInvalidInput, s.Refusal(s.Wanted)})
 	case s.Goal == Present:
 		s.Goal = movedAway
 	}

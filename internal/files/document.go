@@ -14,12 +14,11 @@ import (
 	"github.com/pkg/errors"
 	yamlv2 "go.yaml.in/yaml/v2"
 	yamlnode "go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"sigs.k8s.io/yaml"
 
+	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
@@ -36,7 +35,7 @@ type document struct {
 
 // decode returns the objects of a YAML or JSON stream, with lists flattened.
 func decode(file string, r io.Reader) (docs []document, err error) {
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(charset.NewReader(r), maxFileBytes+1))
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot read %s", file)
 	}

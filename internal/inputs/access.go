@@ -9,6 +9,7 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
+	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source/cosign"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
@@ -31,7 +32,7 @@ func (r reader) access(ctx context.Context) (source.Access, error) {
 			return a, err
 		}
 		if doc != nil {
-			a.CABundle = doc.Data
+			a.CABundle = charset.Decode(doc.Data)
 		}
 	}
 	if c := params.ClientCertificate; c != nil {
@@ -68,8 +69,10 @@ func (r reader) signers(ctx context.Context, v v1beta1.Verify) (keyring []byte, 
 			return nil
 		}
 		var doc *values.Document
-		if doc, err = r.document(ctx, field, *s, defaultKey); doc != nil && len(doc.Data) > 0 {
-			return doc.Data
+		if doc, err = r.document(ctx, field, *s, defaultKey); doc != nil {
+			if keys := charset.Decode(doc.Data); len(keys) > 0 {
+				return keys
+			}
 		}
 		err = cmp.Or(err, errors.Errorf("%s is missing or empty: supply %s, or remove chart.verify", field, content))
 		return nil

@@ -16,6 +16,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
@@ -33,15 +34,21 @@ type Content struct {
 	// Err says why it cannot be deployed. The release can still be uninstalled.
 	Err      error
 	Warnings []string
+	// altered and alteredByHelm3 are what decide.Refusals explains.
+	altered, alteredByHelm3 error
 	// unavailable is set if Err is only that a field of the target cannot be had.
 	unavailable *decide.Problem
 
 	Chart      source.Reference
 	Values     values.Values
 	ValuesHash string
-	Patches    patch.Set
-	Metadata   manifest.Metadata
-	Timeout    time.Duration
+	// Helm3ValuesHash is that of the values that Helm 3 would read, if a source has several YAML documents.
+	Helm3ValuesHash string
+	// Digits is values.Digits of Values.
+	Digits   string
+	Patches  patch.Set
+	Metadata manifest.Metadata
+	Timeout  time.Duration
 	// Access is how to reach the chart's host. AccessErr matters only to a download.
 	Access    source.Access
 	AccessErr error
@@ -126,9 +133,6 @@ func ReadWithTarget(ctx context.Context, cp ControlPlane, target TargetObjects, 
 func (r reader) composeValues(ctx context.Context) (secrets []string, err error) {
 	params := r.rel.Params
 	docs, missing := r.documents(ctx, "valuesFrom", params.ValuesFrom, "values.yaml")
-	for _, d := range docs {
-		r.Warnings = append(r.Warnings, d.Unread()...)
-	}
 	if params.Values != nil {
 		docs = append(docs, values.Document{Field: "values", Data: params.Values.Raw})
 	}
@@ -141,6 +145,9 @@ func (r reader) composeValues(ctx context.Context) (secrets []string, err error)
 			if missing = cmp.Or(missing, err); doc == nil {
 				continue
 			}
+			if s.Type == values.TypeJSON {
+				doc.Data = charset.Decode(doc.Data)
+			}
 			set.Value, set.Referenced, set.Secret = formatted(s.Format, string(doc.Data)), true, doc.Secret
 			if doc.Secret && s.Format != "" {
 				r.secretParts = append(r.secretParts, string(doc.Data))
@@ -148,10 +155,27 @@ func (r reader) composeValues(ctx context.Context) (secrets []string, err error)
 		}
 		sets = append(sets, set)
 	}
-	if r.Values, secrets, err = values.Compose(docs, sets, values.Options{MaxBytes: r.MaxValuesBytes}); err == nil {
-		r.ValuesHash = values.Hash(r.Values)
-	}
+	secrets, err = r.compose(docs, sets)
 	return secrets, cmp.Or(missing, err)
+}
+
+// compose sets the values, their hashes, and what is to be refused of them.
+func (r reader) compose(docs []values.Document, sets []values.Set) (secrets []string, err error) {
+	limits := values.Options{MaxBytes: r.MaxValuesBytes}
+	r.Values, secrets, err = values.Compose(docs, sets, limits)
+	if err != nil {
+		return nil, err
+	}
+	stored, _ := json.Marshal(r.Values) // Compose gives only what JSON can hold.
+	r.ValuesHash, r.Digits = values.Hash(r.Values), values.Digits(stored)
+	r.altered, r.alteredByHelm3 = values.Check(docs, sets), values.CheckForHelm3(docs)
+	if r.alteredByHelm3 == nil {
+		return secrets, nil
+	}
+	if first, _, err := values.Compose(values.FirstOfEach(docs), sets, limits); err == nil {
+		r.Helm3ValuesHash = values.Hash(first)
+	}
+	return secrets, nil
 }
 
 func (r reader) parsePatches(ctx context.Context) (secrets []string, err error) {
@@ -163,14 +187,16 @@ func (r reader) parsePatches(ctx context.Context) (secrets []string, err error) 
 	var warnings []string
 	r.Patches, secrets, warnings, err = patch.Parse(docs)
 	r.Warnings = append(r.Warnings, warnings...)
+	r.altered = cmp.Or(r.altered, r.Patches.Check())
 	return secrets, cmp.Or(missing, err)
 }
 
-// documents returns those that can be read, and the first error.
+// documents returns those that can be read, as UTF-8, and the first error.
 func (r reader) documents(ctx context.Context, field string, sources []v1beta1.Source, defaultKey string) (docs []values.Document, first error) {
 	for i, s := range sources {
 		doc, err := r.source(ctx, fmt.Sprintf("%s[%d]", field, i), s, defaultKey)
 		if first = cmp.Or(first, err); doc != nil {
+			doc.Data = charset.Decode(doc.Data)
 			docs = append(docs, *doc)
 		}
 	}

@@ -79,6 +79,12 @@ func New(r Release, c *Content, o Options) Inputs {
 	if c.Err != nil {
 		d.Invalid, d.InvalidReason = c.Redactor.Clean(c.Err.Error()), cmp.Or(c.unavailable, &decide.Problem{}).Reason
 	}
+	if c.altered != nil {
+		d.Refusals.Always = c.Redactor.Clean(c.altered.Error())
+	}
+	if c.alteredByHelm3 != nil {
+		d.Refusals.Helm3 = c.alteredByHelm3.Error()
+	}
 	switch {
 	case meta.WasDeleted(r):
 		d.Goal, d.DeletedAt = decide.Deleted, r.GetDeletionTimestamp().Time

@@ -14,6 +14,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/charset"
 )
 
 // A Policy says what a namespaced ProviderConfig may use. Cluster-scoped ones
@@ -173,12 +174,13 @@ func readLocal(c common.ProviderCredentials) ([]byte, error) {
 	return requireContent(data, "file "+c.Fs.Path)
 }
 
-// requireContent refuses empty credentials, because nil means the provider's own identity.
+// requireContent returns credentials as UTF-8. It refuses empty ones, because nil means the provider's own identity.
 func requireContent(data []byte, what string) ([]byte, error) {
-	if len(bytes.TrimSpace(data)) == 0 {
+	text := charset.Decode(data)
+	if len(bytes.TrimSpace(text)) == 0 {
 		return nil, errors.Errorf("%s is missing or empty", what)
 	}
-	return data, nil
+	return text, nil
 }
 
 func unsafeError(what string) error {

@@ -189,8 +189,8 @@ func TestIdentityReplacesUser(t *testing.T) {
 		kubeconfig(server, "token: stale"),
 		kubeconfig(server, "exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: touch, args: ["+marker+"]}"),
 	} {
-		for _, token := range []string{"first", "rotated"} {
-			if got, err := get(t.Context(), must(p.Connect(t.Context(), spec, "team", "", secret(data, token)))); got != "Bearer "+token {
+		for _, token := range []string{"first", "\uFEFFrotated\r\n"} {
+			if got, err := get(t.Context(), must(p.Connect(t.Context(), spec, "team", "", secret(data, token)))); got != "Bearer "+strings.Trim(token, "\uFEFF\r\n") {
 				t.Errorf("kubeconfig %d: the server got %q (error: %v), want %s", i, got, err, token)
 			}
 		}

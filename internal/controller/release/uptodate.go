@@ -22,10 +22,14 @@ type Wanted struct {
 	// Chart is what the reference gave, if it has been downloaded.
 	Chart *decide.Chart
 
-	Values     values.Values
-	ValuesHash string
-	Patches    string
-	Engine     decide.EngineChoice
+	Values values.Values
+	// These are as in inputs.Content.
+	ValuesHash, Helm3ValuesHash, Digits string
+	// Refused is true if no revision may be made from the values and patches.
+	Refused bool
+
+	Patches string
+	Engine  decide.EngineChoice
 	// These are as in revision.Facts.
 	Owner, Force, Metadata, Namespace string
 }
@@ -55,8 +59,8 @@ func IsUpToDate(want Wanted, have Deployed) decide.Comparison {
 	default:
 		c.Relabel = have.Source != revision.Hash(want.Reference.ID()) || have.Digest != want.Chart.Digest
 	}
-	if want.ValuesHash != have.ValuesHash {
-		c.Changes = append(c.Changes, "values changed: "+decide.SomePaths(values.Diff(have.Values, want.Values)))
+	if change := valuesChange(want, have); change != "" {
+		c.Changes = append(c.Changes, change)
 	}
 	if want.Patches != have.Patches {
 		c.Changes = append(c.Changes, "patches changed")
@@ -70,6 +74,18 @@ func IsUpToDate(want Wanted, have Deployed) decide.Comparison {
 	}
 	c.Relabel = c.Relabel || have.Source == "" || have.Owner != want.Owner || have.Namespace != want.Namespace
 	return c
+}
+
+// valuesChange says how the values differ from a revision's, or is empty.
+func valuesChange(want Wanted, have Deployed) string {
+	switch {
+	case want.Refused && want.Helm3ValuesHash == have.ValuesHash:
+		return ""
+	case want.ValuesHash != have.ValuesHash:
+		return "values changed: " + decide.SomePaths(values.Diff(have.Values, want.Values))
+	default:
+		return ""
+	}
 }
 
 // knownToMatch reports whether the revision is known, with no download, to hold a
@@ -159,6 +175,7 @@ func compare(in inputs.Inputs, seen observe.Snapshot, state decide.State) decide
 		Reference: in.Chart, Chart: state.Chart, Values: in.Values, ValuesHash: in.ValuesHash, Engine: d.Engine,
 		Owner: d.Owner, Patches: d.Labels.Patches, Force: state.Force(d, r.History), Metadata: d.Labels.Metadata, Namespace: have.Namespace,
 	}
+	want.Helm3ValuesHash, want.Digits, want.Refused = in.Helm3ValuesHash, in.Digits, d.Refusal(r) != ""
 	if d.KeepsNamespace {
 		want.Namespace = d.Labels.Namespace
 	}

@@ -51,14 +51,12 @@ func TestWhatHasNoEffectOrWasUndoneEarnsAWarning(t *testing.T) {
 	c, host := setup(t)
 	chart := sample("1.0.0")
 	chart.Templates["web.yaml"] = web
-	c.ConfigMap("values", map[string]string{"values.yaml": "a: 1\n---\nb: 2\n"})
-	r := c.Release(harness.ClusterScoped, "web", fields(fromURL(host.Add(chart)), "valuesFrom: [{configMapKeyRef: "+harness.ClusterScoped.KeyRef("values", "")+"}]",
+	r := c.Release(harness.ClusterScoped, "web", fields(fromURL(host.Add(chart)),
 		`patches: [{target: {kind: deployment}, patch: '- {op: remove, path: /spec}'}]`, "driftDetection: {ignore: [{paths: [/spec/replicas], target: {kind: deployment}}]}"))
 	r.Wait(at(1, "1.0.0"),
 		harness.Event("Warning ServerWarning", "Deployment "+c.Namespace+"/web", "spec.template.spec.containers[0].resource"),
 		harness.Event("Warning IgnoredInput", "patches[0] matches no object"),
-		harness.Event("Warning IgnoredInput", "driftDetection.ignore[0] matches no object"),
-		harness.Event("Warning IgnoredInput", "valuesFrom[0] holds several YAML documents"))
+		harness.Event("Warning IgnoredInput", "driftDetection.ignore[0] matches no object"))
 
 	deployment := c.Ref("apps/v1", "Deployment", "web")
 	c.Target.Patch(t, deployment, "spec: {replicas: 30}")

@@ -1,6 +1,9 @@
 package deploy_test
 
 import (
+	"os"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -70,4 +73,48 @@ func TestTheSchemaIsCheckedUnlessSkipped(t *testing.T) {
 	r.Wait(at(1, "1.0.0"))
 	r.Edit(`values: {replicas: more}`)
 	r.Wait(at(2, "1.0.0"))
+}
+
+func TestInputThatWouldBeAlteredMakesNoRevision(t *testing.T) {
+	const password = `pa\ss\word1`
+	c, host := setup(t)
+	c.Secret("private", map[string]string{"value": password})
+	c.ConfigMap("values", map[string]string{"values.yaml": "---\n# generated\n---\na: 1"})
+	const set = "set: [{name: message, valueFrom: {secretKeyRef: {name: private}}"
+	r := c.Release(harness.Namespaced, "web", fields(fromURL(host.Add(sample("1.0.0"))), "valuesFrom: [{configMapKeyRef: {name: values}}]", set+"}]"))
+	refusedAt := func(history harness.Check, mentions ...string) {
+		r.Wait(harness.NotReady(append(mentions, "InvalidInput")...), harness.NotSynced(mentions...), history)
+	}
+	refusedAt(harness.History(), "set[0]", "Literal")
+	if shown := r.Describe(); strings.Contains(shown, "word1") {
+		t.Errorf("the password is shown:\n%s", shown)
+	}
+	r.Edit(set + ", type: Literal}]")
+	r.Wait(at(1, "1.0.0"), shows(c, "values", `{"a":1,"message":"pa\\ss\\word1"}`))
+
+	// A move uninstalls nothing for input that it could not deploy.
+	r.Edit(`{values: {id: 123456789012345678}, onMove: Uninstall, namespace: "${NS}-other"}`)
+	refusedAt(revisions(1), `"id"`, "quotes")
+	r.Edit(`{values: null, namespace: null}`)
+	r.Wait(at(1, "1.0.0"))
+
+	c.ConfigMap("values", map[string]string{"values.yaml": "a: 1\n---\nb: 2"})
+	r.Edit(`{helmVersion: 4, set: [{name: id, value: "123456789012345678"}]}`)
+	r.Wait(at(2, "1.0.0"), shows(c, "values", `{"a":1,"b":2,"id":123456789012345678,"message":"hello"}`))
+}
+
+func TestAReleaseThatHelmMadeFromRefusedInputStaysReady(t *testing.T) {
+	const file = "id: 123456789012345678\n---\ndropped: true"
+	c, host := setup(t)
+	path := filepath.Join(t.TempDir(), "values.yaml")
+	harness.Must(t, os.WriteFile(path, []byte(file), 0o600))
+	url := host.Add(sample("1.0.0"))
+	c.Helm(harness.Helm3, "install", c.Expand("web-${NS}"), url, "--values", path, "--set", `message=pa\ss`)
+	c.ConfigMap("values", map[string]string{"values.yaml": file, "value": `pa\ss`})
+
+	r := c.Release(harness.Namespaced, "web", fields(fromURL(url),
+		"valuesFrom: [{configMapKeyRef: {name: values}}]", "set: [{name: message, valueFrom: {configMapKeyRef: {name: values}}}]"))
+	restsAt(r, at(1, "1.0.0"), owned)
+	r.Edit("values: {other: 1}")
+	r.Wait(harness.NotReady("InvalidInput", "valuesFrom[0]"), revisions(1))
 }

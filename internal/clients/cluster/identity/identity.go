@@ -14,7 +14,6 @@ import (
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
 
 // A Config is an identity and what the kubeconfig says about its cluster.
@@ -52,7 +51,7 @@ type token struct {
 // refuse an Unsafe one first. Errors never quote the credentials.
 func New(c Config) (Login, error) {
 	if c.Credentials != nil {
-		c.Credentials = bytes.TrimSpace(values.TrimBOM(c.Credentials))
+		c.Credentials = bytes.TrimSpace(c.Credentials)
 	}
 	if c.Exec == nil {
 		c.Exec = &clientcmdapi.ExecConfig{}

@@ -204,8 +204,8 @@ func TestLogins(t *testing.T) {
 		config Config
 		want   fields
 	}{
-		"Google key saved with a byte-order mark": {
-			Config{Type: common.IdentityGoogle, Credentials: append([]byte("\uFEFF"), googleKey...)},
+		"Google key": {
+			Config{Type: common.IdentityGoogle, Credentials: []byte(googleKey)},
 			fields{"url": "oauth2.googleapis.com/token", "assertion": "signed by ci@example.com"},
 		},
 		"Google default credentials": {

@@ -1,10 +1,13 @@
 package patch
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
@@ -31,47 +34,61 @@ var documentShape = shape{
 	},
 }
 
-// lint returns warnings about the parts of d that have no effect. tree is d, decoded.
-func lint(d values.Document, tree any) []string {
-	if values.Blank(string(d.Data)) {
-		return nil
+func checkOneDocumentEach(docs []values.Document) error {
+	for _, d := range docs {
+		if len(d.Split()) > 1 {
+			return errors.Errorf(`cannot use %s: it holds several YAML documents: join them into one "patches:" list, or give each an entry of its own`, d.Field)
+		}
 	}
-	var warnings []string
-	top, _ := tree.(values.Values)
-	if !slices.ContainsFunc(slices.Collect(maps.Keys(top)), func(k string) bool { return strings.EqualFold(k, "patches") }) {
-		warnings = append(warnings, fmt.Sprintf(`%s has no "patches:" key, so it patches nothing.`, d.Field))
-	} else {
-		warnings = unknownKeys(d, "", tree, documentShape)
-	}
-	warnings = append(warnings, d.Unread()...)
-	return warnings[:min(len(warnings), maxWarnings)]
+	return nil
 }
 
-func unknownKeys(d values.Document, path string, v any, want shape) []string {
+// lint finds the keys of d that have no effect. tree is d, decoded. Those at the top level earn a
+// warning, because a kustomization has others. Within a patch they are an error: a misspelt key
+// of a target widens it.
+func lint(d values.Document, tree any) (warnings []string, err error) {
+	top, _ := tree.(values.Values)
+	hasPatches := false
+	for _, key := range slices.Sorted(maps.Keys(top)) {
+		inner, known := documentShape[strings.ToLower(key)]
+		if !known {
+			warnings = append(warnings, fmt.Sprintf("%s has %s at the top level, which is ignored.", d.Field, unknownKey(d, key)))
+		}
+		if inner != nil {
+			hasPatches = true
+			err = cmp.Or(err, checkKeys(d, key, top[key], inner))
+		}
+	}
+	if len(top) > 0 && !hasPatches {
+		return nil, errors.Errorf(`cannot use %s: it has no "patches:" key, so it would patch nothing: write a "patches:" list whose entries have a "patch: |" text`, d.Field)
+	}
+	return warnings[:min(len(warnings), maxWarnings)], err
+}
+
+func checkKeys(d values.Document, path string, v any, want shape) (err error) {
 	if want == nil {
 		return nil
 	}
-	var warnings []string
 	switch v := v.(type) {
 	case []any:
 		for i, item := range v {
-			warnings = append(warnings, unknownKeys(d, fmt.Sprintf("%s[%d]", path, i), item, want)...)
+			err = cmp.Or(err, checkKeys(d, fmt.Sprintf("%s[%d]", path, i), item, want))
 		}
 	case values.Values:
-		for _, k := range slices.Sorted(maps.Keys(v)) {
-			if inner, ok := want[strings.ToLower(k)]; ok {
-				warnings = append(warnings, unknownKeys(d, strings.TrimPrefix(path+"."+k, "."), v[k], inner)...)
-				continue
+		for _, key := range slices.Sorted(maps.Keys(v)) {
+			inner, known := want[strings.ToLower(key)]
+			if !known {
+				return errors.Errorf("cannot use %s: it has %s in %s: correct or remove it", d.Field, unknownKey(d, key), path)
 			}
-			key, where := fmt.Sprintf("the unknown key %.60q", k), "at the top level"
-			if d.Secret {
-				key = "an unknown key"
-			}
-			if path != "" {
-				where = "in " + path
-			}
-			warnings = append(warnings, fmt.Sprintf("%s has %s %s, which is ignored.", d.Field, key, where))
+			err = cmp.Or(err, checkKeys(d, path+"."+key, v[key], inner))
 		}
 	}
-	return warnings
+	return err
+}
+
+func unknownKey(d values.Document, key string) string {
+	if d.Secret {
+		return "an unknown key"
+	}
+	return fmt.Sprintf("the unknown key %.60q", key)
 }

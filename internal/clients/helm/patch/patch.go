@@ -3,6 +3,7 @@
 package patch
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -26,6 +27,8 @@ type Set struct {
 	// fields name the patches in messages.
 	fields []string
 	sha    string
+	// refusal is what Check returns.
+	refusal error
 }
 
 // InlineField is the Field of the document that holds a Release's own patches.
@@ -56,7 +59,8 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 // Each warning is a sentence about something in a document that has no effect.
 func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error) {
 	documents, bodies := values.NewBudget(MaxBytes), values.NewBudget(MaxBytes)
-	for _, d := range docs {
+	s.refusal = checkOneDocumentEach(docs)
+	for _, d := range values.FirstOfEach(docs) {
 		tree, err := documents.Decode(d)
 		if err != nil {
 			return Set{}, nil, nil, err
@@ -65,7 +69,9 @@ func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error
 		if err != nil {
 			return Set{}, nil, nil, err
 		}
-		warnings = append(warnings, lint(d, tree)...)
+		unused, misspelt := lint(d, tree)
+		warnings = append(warnings, unused...)
+		s.refusal = cmp.Or(s.refusal, d.Check(), misspelt)
 		for i, p := range patches {
 			field := fmt.Sprintf("patches[%d]", i)
 			if d.Field != InlineField {
@@ -93,6 +99,9 @@ func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error
 	s.sha = hex.EncodeToString(sum[:])
 	return s, secrets, warnings, nil
 }
+
+// Check says which part of the documents Parse has dropped, and how to write it instead.
+func (s Set) Check() error { return s.refusal }
 
 // Empty reports whether there are no patches.
 func (s Set) Empty() bool { return len(s.patches) == 0 }
@@ -127,8 +136,8 @@ func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, e
 		return nil, errors.Errorf(`cannot use %s: "patch" is missing or empty`, field)
 	}
 	var parts []any
-	for _, text := range values.SplitDocuments(body) {
-		part, err := b.Decode(values.Document{Field: field, Data: []byte(text), Secret: secret})
+	for _, d := range (values.Document{Field: field, Data: []byte(body), Secret: secret}).Split() {
+		part, err := b.Decode(d)
 		if err != nil {
 			return nil, err
 		}

@@ -92,8 +92,8 @@ func docs(secret bool, texts ...string) []values.Document {
 func parse(t *testing.T, texts ...string) Set {
 	t.Helper()
 	s, secrets, warnings, err := Parse(docs(false, texts...))
-	if err != nil || len(secrets)+len(warnings) > 0 {
-		t.Fatalf("error %v, secrets %q, warnings %q", err, secrets, warnings)
+	if err != nil || s.Check() != nil || len(secrets)+len(warnings) > 0 {
+		t.Fatalf("error %v, refusal %v, secrets %q, warnings %q", err, s.Check(), secrets, warnings)
 	}
 	return s
 }
@@ -235,7 +235,7 @@ func TestSHA(t *testing.T) {
 		t.Errorf("no patches have the SHA %q", s.SHA())
 	}
 	want := parse(t, label).SHA()
-	for _, saved := range []string{"\uFEFF" + label, "\uFEFF---\n" + label, "# mine\n---\n" + label + "---\n", strings.ReplaceAll("---\n"+label, "\n", "\r\n")} {
+	for _, saved := range []string{"---\n# generated\n---\n" + label, "# mine\n---\n" + label + "---\n", strings.ReplaceAll("---\n"+label, "\n", "\r\n")} {
 		if parse(t, saved).SHA() != want {
 			t.Errorf("%q has another SHA", saved)
 		}
@@ -273,23 +273,32 @@ func TestSHAMatchesUpstream(t *testing.T) {
 	}
 }
 
-func TestWarnings(t *testing.T) {
+func TestWhatWouldBeDroppedIsRefused(t *testing.T) {
 	for doc, mention := range map[string]string{
-		"patch: []":                                     `"patches:"`,
-		label + "patchesJson6902: []":                   "patchesJson6902",
-		label + "  option: {}":                          "patches[0]",
+		"patch: []":            `"patches:"`,
+		label + "  option: {}": "patches[0]",
 		strings.Replace(label, "kind:", "kinds:", 1):    "kinds",
 		label + "  options: {allowRename: true}":        "allowRename",
 		label + "---\n" + relabelAndMerge:               "documents",
+		label + relabelAndMerge:                         "twice",
 		"apiVersion: v1\nkind: Service\nmetadata: {}\n": `"patches:"`,
 	} {
-		_, _, got, err := Parse(docs(false, doc))
-		if err != nil || len(got) != 1 || !strings.Contains(got[0], mention) || !strings.Contains(got[0], "patchesFrom[0]") {
-			t.Errorf("%q: want one warning about %s, got %q, %v", doc, mention, got, err)
+		s, _, _, err := Parse(docs(false, doc))
+		if got := fmt.Sprint(s.Check()); err != nil || !strings.Contains(got, mention) || !strings.Contains(got, "patchesFrom[0]") {
+			t.Errorf("%q: want a refusal about %s, got %s, %v", doc, mention, got, err)
 		}
 	}
-	if _, _, got, _ := Parse(docs(true, label+"hunter2: 1")); len(got) != 1 || strings.Contains(got[0], "hunter2") {
-		t.Errorf("want a warning that shows nothing of the Secret, got %q", got)
+	if s, _, _, _ := Parse(docs(true, label+"  hunter2: 1")); s.Check() == nil || strings.Contains(s.Check().Error(), "hunter2") {
+		t.Errorf("want a refusal that shows nothing of the Secret, got %v", s.Check())
+	}
+}
+
+func TestOtherKeysOfAKustomizationEarnAWarning(t *testing.T) {
+	for _, secret := range []bool{false, true} {
+		s, _, got, err := Parse(docs(secret, label+"resources: []"))
+		if err != nil || s.Check() != nil || len(got) != 1 || strings.Contains(got[0], "resources") == secret {
+			t.Errorf("from a Secret: %t: got %q, %v, %v", secret, got, s.Check(), err)
+		}
 	}
 }
 

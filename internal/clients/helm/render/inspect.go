@@ -64,6 +64,10 @@ func Inspect(archive []byte, maxUnpacked int64) (Info, error) {
 
 // unusable gives the reasons for which the Helm CLIs refuse a chart.
 func unusable(c *chart.Chart) string {
+	// Helm 3 would render it by the rules of v2.
+	if c.Metadata.APIVersion == "v3" {
+		return "its Chart.yaml has apiVersion v3, which no Helm installs yet; use a version of the chart that has v2"
+	}
 	if c.Metadata.Type == "library" {
 		return "it is a library chart; use a chart that depends on it"
 	}

@@ -63,10 +63,11 @@ func TestContent(t *testing.T) {
 
 func TestUnusableCharts(t *testing.T) {
 	for hint, metadata := range map[string]string{
-		"library": "type: library\n",
-		"redis":   "dependencies: [{name: redis, version: 1.0.0}]\n",
+		"library":       "apiVersion: v2\ntype: library\n",
+		"apiVersion v3": "apiVersion: v3\n",
+		"redis":         "apiVersion: v2\ndependencies: [{name: redis, version: 1.0.0}]\n",
 	} {
-		a := mustOpen(t, pack(t, time.Time{}, "demo/Chart.yaml", "apiVersion: v2\nname: demo\nversion: 1.0.0\n"+metadata))
+		a := mustOpen(t, pack(t, time.Time{}, "demo/Chart.yaml", "name: demo\nversion: 1.0.0\n"+metadata))
 		if !strings.Contains(a.Unusable, hint) {
 			t.Errorf("want a reason that mentions %q, got %q", hint, a.Unusable)
 		}

@@ -184,7 +184,7 @@ func (r *Result) execute(c *loadedChart, request Request, lookups lookupClients)
 
 // unreadValues warns of each values.yaml that Helm 3 reads only in part.
 func (t chartTree) unreadValues() (warnings []string) {
-	if values.SeveralDocuments(t.valuesFile) {
+	if len(values.Document{Data: t.valuesFile}.Split()) > 1 {
 		warnings = append(warnings, fmt.Sprintf("The values.yaml of the chart %s holds several YAML documents, and Helm 3 reads only the first: set helmVersion to 4 to read all.", t.name))
 	}
 	for _, sub := range t.subcharts {

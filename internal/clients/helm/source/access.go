@@ -9,6 +9,7 @@ import (
 
 	"github.com/pkg/errors"
 
+	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source/cosign"
 )
 
@@ -54,7 +55,7 @@ type ClientCertificate struct{ pair *tls.Certificate }
 
 // ClientCertificateFromSecret reads the keys tls.crt and tls.key.
 func ClientCertificateFromSecret(data map[string][]byte) (ClientCertificate, error) {
-	certificate, key := decodeText(data["tls.crt"]), decodeText(data["tls.key"])
+	certificate, key := charset.Decode(data["tls.crt"]), charset.Decode(data["tls.key"])
 	switch {
 	case len(certificate) == 0 || len(key) == 0:
 		return ClientCertificate{}, errors.New("the Secret must hold the keys tls.crt and tls.key: make it with kubectl create secret tls")
@@ -96,7 +97,7 @@ func (a Access) tlsConfig() (*tls.Config, error) {
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot read the system's certificates")
 	}
-	if !roots.AppendCertsFromPEM(decodeText(a.CABundle)) {
+	if !roots.AppendCertsFromPEM(a.CABundle) {
 		return nil, errors.New("caBundle holds no certificate: it must be PEM, starting with -----BEGIN CERTIFICATE-----")
 	}
 	config.RootCAs = roots

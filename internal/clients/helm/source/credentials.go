@@ -10,6 +10,8 @@ import (
 
 	"github.com/pkg/errors"
 	"oras.land/oras-go/v2/registry/remote/auth"
+
+	"github.com/providerhelm/provider-helm/internal/charset"
 )
 
 const dockerConfigKey = ".dockerconfigjson"
@@ -55,13 +57,13 @@ type login struct {
 // CredentialsFromSecret reads the keys username and password, the key
 // .dockerconfigjson, and the keys identity and known_hosts. One of the three is enough.
 func CredentialsFromSecret(data map[string][]byte) (c Credentials, err error) {
-	text := func(key string) string { return string(decodeText(data[key])) }
+	text := func(key string) string { return string(charset.Decode(data[key])) }
 	// A Secret made from a file usually ends in a newline.
 	username := strings.TrimRight(text("username"), "\r\n")
 	password := strings.TrimRight(text("password"), "\r\n")
 	err = errors.New("the Secret must hold the keys username and password, the key " + dockerConfigKey + " or, for SSH, the keys identity and known_hosts")
 	if config, ok := data[dockerConfigKey]; ok {
-		c, err = dockerCredentials(config)
+		c, err = dockerCredentials(charset.Decode(config))
 	}
 	if username != "" && password != "" {
 		c.logins, err = append(c.logins, basicCredentials(username, password).logins...), nil
@@ -91,7 +93,7 @@ func dockerCredentials(config []byte) (Credentials, error) {
 		} `json:"auths"`
 	}
 	// The decoder's own error could quote the Secret.
-	if json.Unmarshal(decodeText(config), &file) != nil || len(file.Auths) == 0 {
+	if json.Unmarshal(config, &file) != nil || len(file.Auths) == 0 {
 		return Credentials{}, errors.New(`the Secret's ` + dockerConfigKey + ` must be JSON with logins under "auths": make it with kubectl create secret docker-registry`)
 	}
 

@@ -16,9 +16,9 @@ import (
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/ignore"
 
+	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source/git"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
 
 const (
@@ -129,7 +129,7 @@ func (p *packager) readSmall(file git.Node, maxBytes int64) ([]byte, error) {
 	if int64(len(data)) > maxBytes {
 		return nil, errors.Wrapf(fixedLimit(maxBytes).err, "cannot read %.200q", file.Path)
 	}
-	return values.TrimBOM(data), err
+	return charset.Decode(data), err
 }
 
 // folderOrFile tells Helm's ignore rules the only thing that they ask of a file.

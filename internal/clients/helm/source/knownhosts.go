@@ -26,7 +26,7 @@ type knownHost struct {
 func readKnownHosts(text, address string) (*knownHost, error) {
 	k := &knownHost{name: knownhosts.Normalize(address)}
 	var unreadable error
-	for i, line := range strings.Split(strings.ReplaceAll(text, "\uFEFF", ""), "\n") {
+	for i, line := range strings.Split(text, "\n") {
 		// The parser takes a comment of only one word.
 		fields, count := strings.Fields(line), 3
 		if strings.HasPrefix(strings.TrimSpace(line), "@") {

@@ -85,7 +85,7 @@ func TestProvenance(t *testing.T) {
 		"BinaryKeyring":  {signed, provenance, key, ""},
 		"ArmoredKeyring": {signed, provenance, armored(t, key), ""},
 		"SecondOfTwo":    {signed, provenance, slices.Concat(armored(t, stranger), armored(t, key)), ""},
-		"SavedOnWindows": {signed, provenance, []byte(byteOrderMark + strings.ReplaceAll(string(armored(t, key)), "\n", "\r\n")), ""},
+		"SavedOnWindows": {signed, provenance, []byte(strings.ReplaceAll(string(armored(t, key)), "\n", "\r\n")), ""},
 		"Unsigned":       {signed, nil, key, "no provenance"},
 		"NotASignature":  {signed, []byte("<html>"), key, "no signature"},
 		"Stranger":       {signed, provenance, stranger, "not in the keyring"},

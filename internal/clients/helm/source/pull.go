@@ -101,14 +101,14 @@ func (f *Fetcher) newPull(ref Reference, access Access) (*pull, error) {
 
 func (p *pull) addVerifiers() error {
 	if keyring := p.access.Keyring; keyring != nil {
-		keys, err := readKeyring(decodeText(keyring))
+		keys, err := readKeyring(keyring)
 		if err != nil {
 			return err
 		}
 		p.verifiers, p.signers = append(p.verifiers, provenanceVerifier{keys}), "keyring "+digestOf(keyring)
 	}
 	if policy := p.access.Cosign; policy != nil {
-		v, err := cosign.New(cosign.Policy{Keys: decodeText(policy.Keys), Identities: policy.Identities, TrustedRoot: decodeText(policy.TrustedRoot)})
+		v, err := cosign.New(*policy)
 		if err != nil {
 			return err
 		}

@@ -66,8 +66,8 @@ func TestCosignInARealRegistry(t *testing.T) {
 			third := string(charthost.NewKeyPair().PublicKey())
 			_ = mustFail(t, f, spec, byKey(third), "not made by the key")
 			_ = mustFail(t, f, spec, byIdentity(".*", ".*", authority.TrustedRoot), "not keyless")
-			mustFetch(t, f, spec, byKey(asSavedOnWindows("# The old key\n"+third)+asSavedOnWindows(key.Public)), anyAge)
-			mustFetch(t, f, spec, byKey(asPowerShellWrites(key.Public)), anyAge)
+			mustFetch(t, f, spec, byKey("# The old key\r\n"+third+strings.ReplaceAll(key.Public, "\n", "\r\n")), anyAge)
+			_ = mustFail(t, f, spec, byKey(third+asSavedOnWindows(key.Public)), "damaged")
 
 			// Someone who can push moves the tag, copies the signature, and passes an old chart off as a new one.
 			forged := demo
@@ -94,7 +94,7 @@ func TestCosignInARealRegistry(t *testing.T) {
 			f, spec := NewFetcher(Options{}), Spec{URL: url + ":1.0.0"}
 			authority.Sign(t, form, issuer, releaser, signer.In(r, url, digest))
 			mustFetch(t, f, spec, byIdentity(issuer, releaser, authority.TrustedRoot), anyAge)
-			mustFetch(t, f, spec, byIdentity(`^https://login\..*`, `admin@example\.com|.*@example\.com$`, asSavedOnWindows(authority.TrustedRoot)), anyAge)
+			mustFetch(t, f, spec, byIdentity(`^https://login\..*`, `admin@example\.com|.*@example\.com$`, authority.TrustedRoot), anyAge)
 
 			// An expression has to match the whole name.
 			for _, identity := range [][2]string{{issuer, "release"}, {issuer, "example.com"}, {issuer, "release|nobody"}, {"login.example", releaser}} {

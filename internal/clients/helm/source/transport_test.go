@@ -37,7 +37,7 @@ func TestTLS(t *testing.T) {
 	forEachSource(t, charthost.Options{TLS: true}, func(t *testing.T, h *charthost.Host, spec Spec, _ func(charthost.Chart)) {
 		f := NewFetcher(Options{})
 		mustFetch(t, f, spec, Access{InsecureSkipTLSVerify: true}, anyAge)
-		saved := byteOrderMark + strings.ReplaceAll(string(h.CABundle()), "\n", "\r\n")
+		saved := strings.ReplaceAll(string(h.CABundle()), "\n", "\r\n")
 		mustFetch(t, f, spec, Access{CABundle: []byte(saved)}, anyAge)
 
 		// What those two cached is not for a caller who does not trust the host.

@@ -28,7 +28,7 @@ type Summary struct {
 	Chart, Version, AppVersion string
 	Description, Notes         string
 	Values                     values.Values
-	ValuesHash                 string
+	ValuesHash, Digits         string
 	ApplyMethod                string
 	// Secrets is as in Record.
 	Secrets *redact.Found
@@ -54,7 +54,7 @@ func summarize(r *Record) (*Summary, error) {
 	if len(r.Config) > 0 && json.Unmarshal(r.Config, &s.Values) != nil {
 		return nil, corruptError{errors.New("its values are not a map")}
 	}
-	s.ValuesHash = values.Hash(s.Values)
+	s.ValuesHash, s.Digits = values.Hash(s.Values), values.Digits(r.Config)
 	return s, nil
 }
 

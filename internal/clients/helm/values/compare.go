@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -110,4 +111,13 @@ func diff(paths []string, prefix string, before, after Values) []string {
 		}
 	}
 	return paths
+}
+
+var manyDigits = regexp.MustCompile(`[0-9]{16,}`)
+
+// Digits returns a hash of the long integers in values that are encoded as JSON. A Set keeps such
+// an integer whole, and Hash does not see its last digits.
+func Digits(encoded []byte) string {
+	sum := sha256.Sum256(bytes.Join(manyDigits.FindAll(encoded, -1), []byte(",")))
+	return hex.EncodeToString(sum[:])
 }

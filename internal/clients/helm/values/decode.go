@@ -3,6 +3,7 @@ package values
 import (
 	"bytes"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -133,17 +134,20 @@ func deeperThan(v any, levels int) bool {
 // SyntaxAdvice names the usual causes of invalid YAML.
 const SyntaxAdvice = "look for tabs, non-breaking spaces, wrong indentation, and unquoted punctuation at the start of a line or value"
 
-var errorLine = regexp.MustCompile(`^(?:error converting YAML to JSON: )?yaml: (line \d+):`)
+var errorLine = regexp.MustCompile(`^line (\d+):`)
 
 // syntaxError keeps only the line number of a Secret's error, because the
 // parser quotes anchors, keys and scalars.
 func (d Document) syntaxError(err error) error {
-	if !d.Secret {
-		return errors.Errorf("invalid YAML (%s): %s", strings.TrimPrefix(err.Error(), "error converting YAML to JSON: yaml: "), SyntaxAdvice)
-	}
+	cause := strings.TrimPrefix(strings.TrimPrefix(err.Error(), "error converting YAML to JSON: "), "yaml: ")
 	where := ""
-	if m := errorLine.FindStringSubmatch(err.Error()); m != nil {
-		where = " near " + m[1]
+	if m := errorLine.FindStringSubmatch(cause); m != nil {
+		line, _ := strconv.Atoi(m[1]) // The parser has counted it.
+		where = " near line " + strconv.Itoa(d.linesBefore+line)
+		cause = strings.TrimSpace(strings.TrimPrefix(cause, m[0]))
 	}
-	return errors.Errorf("invalid YAML%s (details are withheld for a Secret): %s", where, SyntaxAdvice)
+	if d.Secret {
+		cause = "details are withheld for a Secret"
+	}
+	return errors.Errorf("invalid YAML%s (%s): %s", where, cause, SyntaxAdvice)
 }

@@ -3,35 +3,33 @@ package values
 import (
 	"bytes"
 	"regexp"
-	"slices"
 	"strings"
 )
 
 var (
-	separator = regexp.MustCompile(`(?m)^---(?:[ \t\r]|$)`)
-	content   = regexp.MustCompile(`(?m)^\x{FEFF}?[ \t]*[^#%\s\x{FEFF}]`)
+	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
+	// marker starts or ends a YAML document.
+	marker  = regexp.MustCompile(`(?m)^(?:---|\.\.\.)(?:[ \t]|$)`)
+	content = regexp.MustCompile(`(?m)^[ \t]*[^#%\s]`)
 )
 
-// TrimBOM returns data without the byte-order mark that Windows editors put at the
-// start of a UTF-8 file.
-func TrimBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\uFEFF")) }
-
-// SplitDocuments returns the YAML documents in text.
-func SplitDocuments(text string) []string { return separator.Split(text, -1) }
-
-// Blank reports whether YAML text has nothing but comments and white space.
-func Blank(text string) bool { return !content.MatchString(text) }
-
-// SeveralDocuments reports whether more than one YAML document in data has content.
-func SeveralDocuments(data []byte) bool {
-	text := string(TrimBOM(data))
-	return strings.Contains(text, "\n---") && len(slices.DeleteFunc(SplitDocuments(text), Blank)) > 1
+// Split returns the YAML documents in d, without those that have only comments and white space.
+func (d Document) Split() (parts []Document) {
+	for _, text := range marker.Split(lineBreaks.Replace(string(d.Data)), -1) {
+		d.Data = []byte(text)
+		if content.Match(d.Data) {
+			parts = append(parts, d)
+		}
+		d.linesBefore += bytes.Count(d.Data, []byte("\n"))
+	}
+	return parts
 }
 
-// Unread returns a warning if d holds more than the one YAML document that is read.
-func (d Document) Unread() []string {
-	if !SeveralDocuments(d.Data) {
-		return nil
+// FirstOfEach cuts each of docs down to its first YAML document, which is all that Helm 3 reads of a file.
+func FirstOfEach(docs []Document) (first []Document) {
+	for _, d := range docs {
+		parts := d.Split()
+		first = append(first, parts[:min(len(parts), 1)]...)
 	}
-	return []string{d.Field + " holds several YAML documents, and only the first is read."}
+	return first
 }

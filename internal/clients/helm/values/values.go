@@ -28,9 +28,12 @@ type Values = map[string]any
 type Document struct {
 	// Field names the document in errors, such as "valuesFrom[0]".
 	Field string
-	Data  []byte
+	// Data is UTF-8, with no byte-order mark.
+	Data []byte
 	// Secret marks content that must not be shown.
 	Secret bool
+	// linesBefore is where a part from Split stands in the whole.
+	linesBefore int
 }
 
 // Options tune Compose.
@@ -39,7 +42,7 @@ type Options struct {
 	MaxBytes int64
 }
 
-// Compose merges the documents in order and then applies the sets in order.
+// Compose merges the documents, and the YAML documents within each, in order, and then applies the sets in order.
 // Maps merge deeply; lists, scalars and null replace. On success the values
 // are never nil. The secrets are the scalars that came from Secret inputs,
 // overridden ones included.
@@ -48,14 +51,16 @@ func Compose(docs []Document, sets []Set, o Options) (v Values, secrets []string
 	budget.flagHint = " (the provider's flag --max-values-size)"
 	v = Values{}
 	for _, d := range docs {
-		m, err := budget.DecodeMap(d)
-		if err != nil {
-			return nil, nil, err
+		for _, part := range d.Split() {
+			m, err := budget.DecodeMap(part)
+			if err != nil {
+				return nil, nil, err
+			}
+			if d.Secret {
+				secrets = append(secrets, Scalars(m)...)
+			}
+			merge(v, m)
 		}
-		if d.Secret {
-			secrets = append(secrets, Scalars(m)...)
-		}
-		merge(v, m)
 	}
 	for _, s := range sets {
 		found, err := s.apply(v, budget)

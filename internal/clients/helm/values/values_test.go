@@ -27,20 +27,24 @@ func TestCompose(t *testing.T) {
 		want Values
 	}{
 		"no input is empty, not nil": {want: Values{}},
-		"empty documents":            {docs: docs("", "# none\n", "---\n", "null", "{}", "\uFEFF"), want: Values{}},
+		"empty documents":            {docs: docs("", "# none\n", "---\n", "null", "{}"), want: Values{}},
 		"maps merge and the rest replaces": {
 			docs: docs("m: {a: 1, b: 1}\nl: [1, 2]\nz: {a: 1}\ns: x", `{"m":{"b":2},"l":[3],"z":null,"s":{"a":1}}`),
 			want: Values{"m": Values{"a": 1.0, "b": 2.0}, "l": []any{3.0}, "z": nil, "s": Values{"a": 1.0}},
 		},
 		"a file saved on Windows": {
-			docs: docs("\uFEFF# mine\r\n---\r\na: |\r\n  one\r\n  two\r\n"),
+			docs: docs("# mine\r\n---\r\na: |\r\n  one\r\n  two\r\n"),
 			want: Values{"a": "one\ntwo\n"},
 		},
 		"an override does not reach other aliases": {
 			docs: docs("a: &x {k: 1}\nb: *x\nc: {<<: *x, j: 2}", "a: {k: 3}"),
 			want: Values{"a": Values{"k": 3.0}, "b": Values{"k": 1.0}, "c": Values{"k": 1.0, "j": 2.0}},
 		},
-		"only the first YAML document counts, as in Helm 3": {docs: docs("a: 1\n---\nb: 2"), want: Values{"a": 1.0}},
+		"empty YAML documents hide nothing": {docs: docs("%YAML 1.1\n---\n# generated\n---\na: 1\n...\n"), want: Values{"a": 1.0}},
+		"YAML documents merge, as in Helm 4": {
+			docs: docs("m: {a: 1, b: 1}\n--- {m: {b: 2}}\n...\nc: 3", "d: 4\r---\re: |\r  ---\r"),
+			want: Values{"m": Values{"a": 1.0, "b": 2.0}, "c": 3.0, "d": 4.0, "e": "---\n"},
+		},
 		"sets come last and in order": {
 			docs: docs("a: {b: 1, c: 1}\nl: [x, w]"),
 			sets: []Set{{Name: "a.b", Value: "2"}, {Name: "a.b", Value: "3"}, {Name: "l[1]", Value: "true"}},

@@ -42,7 +42,7 @@ func explainByComments(root *section) {
 
 func examplesIn(text string) examples {
 	e := examples{all: set{}, unindented: set{}}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\uFEFF")) {
+	for line := range strings.Lines(text) {
 		before, comment, _ := strings.Cut(line, "#")
 		for {
 			head, rest, ok := strings.Cut(comment, ":")

@@ -116,14 +116,14 @@ func (s *section) leastFillingDepth(given map[string]any) int {
 // file and Helm 4 all of them, so the keys of later ones are known, but may be absent.
 func layersOf(c *chart.Chart, depth int) []layer {
 	layers := []layer{{c.Values, depth}}
-	text := valuesFile(c)
-	if !values.SeveralDocuments(text) {
+	documents := values.Document{Data: valuesFile(c)}.Split()
+	if len(documents) < 2 {
 		return layers
 	}
 	all := map[string]any{}
-	for _, document := range values.SplitDocuments(string(values.TrimBOM(text))) {
+	for _, document := range documents {
 		var v map[string]any
-		if yaml.Unmarshal([]byte(document), &v) == nil {
+		if yaml.Unmarshal(document.Data, &v) == nil {
 			mergeInto(all, v)
 		}
 	}

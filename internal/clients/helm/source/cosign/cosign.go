@@ -97,9 +97,10 @@ func New(p Policy) (v *Verifier, err error) {
 }
 
 func readKeys(text []byte) (keys []signature.Verifier, err error) {
-	// Files that were joined may each start with a byte-order mark.
-	text = bytes.ReplaceAll(text, []byte("\uFEFF"), nil)
+	// The decoder skips a block that it cannot read.
+	unread := bytes.Count(text, []byte("-----BEGIN"))
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
+		unread--
 		if strings.Contains(block.Type, "PRIVATE") {
 			return nil, errors.New("it holds a private key: supply the file cosign.pub instead")
 		}
@@ -122,6 +123,9 @@ func readKeys(text []byte) (keys []signature.Verifier, err error) {
 	}
 	if len(keys) == 0 {
 		return nil, errors.New("it holds no key: it must be PEM, starting with -----BEGIN PUBLIC KEY-----")
+	}
+	if unread > 0 {
+		return nil, errors.New("one of its PEM blocks is damaged: each -----BEGIN must start a line, with no space or invisible character before it")
 	}
 	return keys, nil
 }

@@ -14,7 +14,6 @@ import (
 	"go.yaml.in/yaml/v2"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
 
 const (
@@ -137,7 +136,6 @@ func (x *Index) ParseWhole() (Catalog, error) {
 	if _, err := io.ReadFull(text, data); err != nil {
 		return nil, err
 	}
-	data = values.TrimBOM(data)
 	if len(bytes.TrimSpace(data)) == 0 {
 		return nil, errors.New("it is empty")
 	}

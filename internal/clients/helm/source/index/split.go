@@ -11,7 +11,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/pkg/errors"
 
-	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/charset"
 )
 
 // An index past either limit is parsed whole, not chart by chart.
@@ -35,7 +35,7 @@ func Read(r io.Reader, maxParse int64) (*Index, error) {
 	}
 
 	x := &Index{maxParse: maxParse}
-	lines := bufio.NewReaderSize(r, maxLineBytes)
+	lines := bufio.NewReaderSize(charset.NewReader(r), maxLineBytes)
 	for done := false; !done; {
 		line, err := lines.ReadSlice('\n')
 		switch {
@@ -46,11 +46,7 @@ func Read(r io.Reader, maxParse int64) (*Index, error) {
 		case err != nil:
 			return nil, err
 		}
-		if x.length == 0 {
-			s.classify(values.TrimBOM(line))
-		} else {
-			s.classify(line)
-		}
+		s.classify(line)
 		x.length += int64(len(line))
 		_, _ = s.zip.Write(line) // into a bytes.Buffer, which cannot fail
 	}
