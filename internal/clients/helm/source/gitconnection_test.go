@@ -29,7 +29,6 @@ func TestGitOverHTTPSFollowsTheRulesOfAnyHost(t *testing.T) {
 	mustFetch(t, f, spec, Access{CABundle: h.CABundle, SharedLogins: SharedLogins{{Prefix: h.HTTPS, Credentials: access.Credentials}}}, anyAge)
 
 	fromFiles := gitAccess(t, h, map[string]string{"username": asSavedOnWindows(githost.Username + "\n"), "password": asPowerShellWrites(githost.Password + "\n")})
-	fromFiles.CABundle = []byte(asPowerShellWrites(string(h.CABundle)))
 	mustFetch(t, f, spec, fromFiles, anyAge)
 
 	_ = mustFail(t, f, spec, Access{CABundle: h.CABundle}, "pullSecretRef")
