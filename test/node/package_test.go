@@ -56,6 +56,7 @@ func TestPackageRunsAsAPod(t *testing.T) {
 		next.Wait(harness.Gone)
 		requireProviderUnharmed(c, "allocation")
 	})
+	subtest("KeepsTenantsApart", testIsolation)
 }
 
 func deployPrometheusStack(t *testing.T, c *harness.Case) {
@@ -84,6 +85,9 @@ func deployPrometheusStack(t *testing.T, c *harness.Case) {
 	}
 	r.Edit(`values: {prometheusOperator: {podAnnotations: {changed: "yes"}}}`)
 	r.Wait(harness.Ready, harness.History("superseded", "deployed"))
+	// This reads a large record that the provider has no longer cached.
+	r.Annotate("helm.crossplane.io/rollback-to", "1")
+	r.Wait(harness.NotReady("HeldAtRevision"), harness.History("superseded", "superseded", "deployed"))
 	r.Delete()
 	r.Wait(harness.Gone, harness.History())
 	requireProviderUnharmed(c, "stack")
