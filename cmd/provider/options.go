@@ -67,6 +67,8 @@ func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, 
 	}
 	runner := operation.NewRunner(f.maxOperations, slotTime, log)
 	m := metrics.New(ctrlmetrics.Registry, runner.Queued)
+	connections := cluster.NewPool(own, policy)
+	connections.MaxResponse = workers.Limits().MaxHeld()
 	return release.Options{
 		Options: controller.Options{
 			Logger: log, Features: features, PollInterval: f.poll,
@@ -74,9 +76,9 @@ func (f *flags) options(own *rest.Config, log logging.Logger) (release.Options, 
 		},
 		PassRate: ratelimiter.NewGlobal(f.maxReconcileRate).Limiter,
 		Timeout:  f.timeout, Shard: shard, CacheSecrets: f.secretCache,
-		Inputs: inputs.Options{ManagementPolicies: f.managementPolicies, MultiTenant: f.multiTenant, MaxValuesBytes: int64(f.maxValues), HelmVersion: f.helmVersion},
+		Inputs: inputs.Options{ManagementPolicies: f.managementPolicies, MultiTenant: f.multiTenant, MaxValuesBytes: int64(f.maxValues), HelmVersion: f.helmVersion, Workers: workers},
 		Clusters: &observe.Clusters{
-			Connections: cluster.NewPool(own, policy),
+			Connections: connections,
 			Helm:        &helm.Factory{Process: rand.Text(), Heartbeat: f.heartbeat, Workers: workers},
 			MaxReaders:  max(f.maxReconcileRate/4, 1),
 		},

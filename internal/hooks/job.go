@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // Labels of hook Jobs and their Pods.
@@ -159,6 +160,9 @@ func (h Hook) podTemplate(id *int64) (corev1.PodTemplateSpec, error) {
 	}
 
 	var merged corev1.PodTemplateSpec
+	if manifest.Separators(string(h.PodTemplate)) > manifest.MaxSeparators {
+		return merged, errors.Errorf("it is past the limit of %d punctuation marks: move scripts and data into a ConfigMap", manifest.MaxSeparators)
+	}
 	data, err := json.Marshal(generated)
 	if err != nil {
 		return merged, err

@@ -76,12 +76,13 @@ func TestPodTemplate(t *testing.T) {
 	mentions(t, f.createPod(out.Results[0].Job), "restricted")
 
 	for template, cause := range map[string]string{
-		`{"spec": {"nodeSelectr": {}}}`:                   "nodeSelectr",
-		`{"spec": {"overhead": {"cpu": "1e-999999999"}}}`: "spec.overhead.cpu",
-		`{"spec": {"containers": null}}`:                  `"hook"`,
-		`{"spec": {"containers": [{"image": "x"}]}}`:      "name",
-		`{"spec": {"containers": [{"name": "app"}]}}`:     `"hook"`,
-		`{"spec": {"containers": "hook"}}`:                "containers",
+		`{"spec": {"nodeSelectr": {}}}`:                                    "nodeSelectr",
+		`{"spec": {"overhead": {"cpu": "1e-999999999"}}}`:                  "spec.overhead.cpu",
+		`{"spec": {"volumes": [` + strings.Repeat("{},", 20_000) + `{}]}}`: "limit",
+		`{"spec": {"containers": null}}`:                                   `"hook"`,
+		`{"spec": {"containers": [{"image": "x"}]}}`:                       "name",
+		`{"spec": {"containers": [{"name": "app"}]}}`:                      `"hook"`,
+		`{"spec": {"containers": "hook"}}`:                                 "containers",
 	} {
 		a.Attempt++
 		a.Hooks[0].PodTemplate = []byte(template)

@@ -18,6 +18,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/charset"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/decide"
@@ -155,8 +156,9 @@ func (r reader) composeValues(ctx context.Context) (secrets []string, err error)
 		}
 		sets = append(sets, set)
 	}
-	secrets, err = r.compose(docs, sets)
-	return secrets, cmp.Or(missing, err)
+	unparsed := worker.Inputs{Values: docs, Sets: sets, Options: values.Options{MaxBytes: r.MaxValuesBytes}}
+	refusal := r.afford(ctx, "valuesFrom, values and set", unparsed, func() { secrets, err = r.compose(docs, sets) })
+	return secrets, cmp.Or(missing, refusal, err)
 }
 
 // compose sets the values, their hashes, and what is to be refused of them.
@@ -185,10 +187,19 @@ func (r reader) parsePatches(ctx context.Context) (secrets []string, err error) 
 		docs = append(docs, values.Document{Field: patch.InlineField, Data: data})
 	}
 	var warnings []string
-	r.Patches, secrets, warnings, err = patch.Parse(docs)
+	refusal := r.afford(ctx, "patchesFrom and patches", worker.Inputs{Patches: docs}, func() { r.Patches, secrets, warnings, err = patch.Parse(docs) })
 	r.Warnings = append(r.Warnings, warnings...)
 	r.altered = cmp.Or(r.altered, r.Patches.Check())
-	return secrets, cmp.Or(missing, err)
+	return secrets, cmp.Or(missing, refusal, err)
+}
+
+// afford calls parse, unless the named fields would cost this process too much to parse.
+func (r reader) afford(ctx context.Context, fields string, unparsed worker.Inputs, parse func()) error {
+	if r.Workers == nil {
+		parse()
+		return nil
+	}
+	return errors.Wrapf(r.Workers.For(r.rel.Tenant()).Afford(ctx, unparsed, parse), "cannot read %s", fields)
 }
 
 // documents returns those that can be read, as UTF-8, and the first error.

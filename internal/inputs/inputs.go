@@ -12,6 +12,7 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/decide"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/revision"
@@ -27,6 +28,8 @@ type Options struct {
 	MultiTenant bool
 	// MaxValuesBytes bounds a Release's values.
 	MaxValuesBytes int64
+	// Workers, if set, bound the memory that parsing values and patches takes.
+	Workers *worker.Pool
 	// HelmVersion is the lowest that renders a Release which names none.
 	HelmVersion int
 }

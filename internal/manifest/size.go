@@ -1,10 +1,5 @@
 package manifest
 
-import (
-	"regexp"
-	"unicode/utf8"
-)
-
 // These are about what Go needs for a value in an interface, and for a small map.
 const slotSize, mapSize = 16, 320
 
@@ -77,19 +72,4 @@ func share(value, earlier any) (size int64, same bool) {
 	default:
 		return SizeOf(value), value == earlier
 	}
-}
-
-var (
-	anchor = regexp.MustCompile(`&[\w-]`)
-	alias  = regexp.MustCompile(`\*[\w-]`)
-)
-
-// MayExpand reports whether YAML text may have aliases, with which a short text can stand for
-// objects of any size.
-func MayExpand(text string) bool {
-	// The parser also reads UTF-16, in which the patterns do not match.
-	if !utf8.ValidString(text) {
-		return true
-	}
-	return anchor.MatchString(text) && alias.MatchString(text)
 }

@@ -85,11 +85,25 @@ func (c isolation) largeRecords() {
 	}
 	c.deployNeighbour()
 	for _, r := range releases {
-		r.Wait(harness.NotReady("CorruptRecord", "limit of 13 MiB", "--render-memory", "delete the Secret"))
+		r.Wait(harness.NotReady("CorruptRecord", "limit of", "--render-memory", "delete the Secret"))
 	}
 	for _, r := range releases {
 		c.Target.Delete(c.T, c.Ref("v1", "Secret", "sh.helm.release.v1."+r.HelmName+".v1"))
 		r.Wait(harness.Ready)
+	}
+}
+
+func (c isolation) largeValues() {
+	maps := "a: [" + strings.Repeat("{a: b},", 140_000) + "]"
+	c.ConfigMap("maps", map[string]string{"values.yaml": maps, "patch.yaml": maps})
+	const source = `{configMapKeyRef: {namespace: "${NS}", name: maps}}`
+	releases := []*harness.Release{
+		c.Release(harness.ClusterScoped, "large-values", c.chart("sample")+"valuesFrom: ["+strings.Repeat(source+",", 4)+"]"),
+		c.Release(harness.ClusterScoped, "large-patches", c.chart("sample")+"patchesFrom: ["+source+"]"),
+	}
+	c.deployNeighbour()
+	for _, r := range releases {
+		r.Wait(harness.NotReady("InvalidInput", "limit of 80 MiB", "--render-memory"))
 	}
 }
 
@@ -224,6 +238,7 @@ func testIsolation(t *testing.T, c *harness.Case) {
 		run  func(isolation)
 	}{
 		{"records", isolation.largeRecords},
+		{"values", isolation.largeValues},
 		{"history", isolation.longHistory},
 		{"quantity", isolation.costlyQuantity},
 		{"feedback", isolation.feedback},

@@ -16,7 +16,11 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster/identity"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
+
+// maxAliasBytes is how much YAML aliases may add to a kubeconfig.
+const maxAliasBytes = 256 << 10
 
 // restConfig returns the configuration that the credentials describe.
 func (p *Pool) restConfig(c credentials) (*rest.Config, error) {
@@ -80,8 +84,11 @@ func (p *Pool) replaceOIDC(cfg *rest.Config) error {
 // opens no file, never falls back to the provider's own credentials, and
 // never quotes the content in an error.
 func parseKubeconfig(data []byte) (cfg *rest.Config, clusterName string, err error) {
+	if manifest.Separators(string(data)) > manifest.MaxSeparators {
+		return nil, "", errors.Errorf(`it is past the limit of %d punctuation marks: store what "kubectl config view --minify --flatten" prints`, manifest.MaxSeparators)
+	}
 	// Decode the file first to limit YAML aliases, and to get the line of a syntax error.
-	if _, err := values.NewBudget(0).Decode(values.Document{Field: "the file", Data: data, Secret: true}); err != nil {
+	if _, err := values.NewBudget(int64(len(data)) + maxAliasBytes).Decode(values.Document{Field: "the file", Data: data, Secret: true}); err != nil {
 		return nil, "", err
 	}
 	file, err := clientcmd.Load(data)

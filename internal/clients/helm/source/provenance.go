@@ -9,6 +9,8 @@ import (
 	pgperrors "github.com/ProtonMail/go-crypto/openpgp/errors"
 	"github.com/pkg/errors"
 	"go.yaml.in/yaml/v2"
+
+	kubemanifest "github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 const maxProvenanceBytes = mebibyte
@@ -73,7 +75,7 @@ func verifyProvenance(keys openpgp.EntityList, provenance, archive []byte) error
 	var signed struct {
 		Files map[string]string `yaml:"files"`
 	}
-	if yaml.Unmarshal(sums, &signed) != nil {
+	if !kubemanifest.IsCheap(string(sums)) || yaml.Unmarshal(sums, &signed) != nil {
 		return errors.New("the chart's provenance file lists no digests")
 	}
 	digest := digestOf(archive)

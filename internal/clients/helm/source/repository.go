@@ -68,20 +68,17 @@ func (p repositorySource) fetch(ctx context.Context, notBefore time.Time) (*Arch
 // entriesOf returns the wanted chart's entries. It parses only that chart's section
 // of the index where possible, and caches the result.
 func (p repositorySource) entriesOf(ctx context.Context, idx *index.Index) ([]index.Entry, error) {
-	parse := func(key cacheKey, fn func() (index.Catalog, error)) (index.Catalog, error) {
+	parse := func(key cacheKey, e index.Excerpt) (index.Catalog, error) {
 		// Each new index leaves such an entry behind, so these are not kept until a refresh.
-		return cached(ctx, p.Fetcher.cache, key, time.Time{}, func(ctx context.Context) (charts index.Catalog, err error) {
-			err = p.expand(ctx, func() (err error) {
-				charts, err = fn()
-				return err
-			})
-			return charts, err
-		})
+		return cached(ctx, p.Fetcher.cache, key, time.Time{}, func(ctx context.Context) (index.Catalog, error) { return p.parseIndex(ctx, e) })
 	}
 	name := p.ref.name
-	charts, err := parse(p.key("chart", idx.Digest(), name), func() (index.Catalog, error) { return idx.ParseChart(name) })
+	charts, err := index.Catalog(nil), index.ErrNotSplit
+	if idx.IsSplit() {
+		charts, err = parse(p.key("chart", idx.Digest(), name), idx.Chart(name))
+	}
 	if errors.Is(err, index.ErrNotSplit) {
-		charts, err = parse(p.key("catalog", idx.Digest()), idx.ParseWhole)
+		charts, err = parse(p.key("catalog", idx.Digest()), idx.Whole())
 	}
 	return charts[name], err
 }

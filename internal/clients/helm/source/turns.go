@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/source/index"
 	"github.com/providerhelm/provider-helm/internal/fair"
 )
 
@@ -30,4 +31,12 @@ func (p *pull) readRequirements(ctx context.Context, files render.MetadataFiles)
 		return render.ReadRequirements(files)
 	}
 	return p.options.Workers.For(p.access.Tenant).ReadRequirements(ctx, files)
+}
+
+// parseIndex is the excerpt's Parse, in a worker if there are any.
+func (p *pull) parseIndex(ctx context.Context, e index.Excerpt) (index.Catalog, error) {
+	if p.options.Workers == nil {
+		return e.Parse()
+	}
+	return p.options.Workers.For(p.access.Tenant).ParseIndex(ctx, e)
 }

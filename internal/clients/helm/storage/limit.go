@@ -2,11 +2,9 @@ package storage
 
 import (
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
-	"helm.sh/helm/v3/pkg/release"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
@@ -54,8 +52,11 @@ func decodeSmall(data []byte) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	hookMayExpand := func(h *release.Hook) bool { return manifest.MayExpand(h.Manifest) }
-	if manifest.MayExpand(r.Manifest) || slices.ContainsFunc(r.Hooks, hookMayExpand) {
+	texts := []string{r.Manifest}
+	for _, h := range r.Hooks {
+		texts = append(texts, h.Manifest)
+	}
+	if !manifest.IsCheap(texts...) {
 		return nil, envelope.ErrTooLarge
 	}
 	return r, nil

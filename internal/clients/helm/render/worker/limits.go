@@ -94,14 +94,18 @@ func (l Limits) sizeError() error {
 	return LimitError{fmt.Sprintf("what the chart renders or looks up is larger than the limit of %s, a third of the provider's flag --render-memory", render.ByteSize(l.MaxHeld()))}
 }
 
-// RecordError is the LimitError for a Helm record that takes too much memory.
-func (l Limits) RecordError() error {
-	return LimitError{fmt.Sprintf("the record is past the limit of %s unpacked or %s parsed, which the provider's flag --render-memory raises",
+func (l Limits) recordError() error {
+	return LimitError{fmt.Sprintf("it is past the limit of %s unpacked or %s parsed, which the provider's flag --render-memory raises",
 		render.ByteSize(l.MaxRecord()), render.ByteSize(l.MaxHeld()))}
 }
 
-func (l Limits) recordTimeError() error {
-	return LimitError{fmt.Sprintf("the record needs more than the limit of %s of CPU time, which the provider's flag --render-time raises", l.Time)}
+func (l Limits) parseMemoryError(work string) error {
+	return LimitError{fmt.Sprintf("%s passes the limit of %s of memory, or %s for the result, which the provider's flag --render-memory raises",
+		work, render.ByteSize(l.Memory), render.ByteSize(l.MaxHeld()))}
+}
+
+func (l Limits) parseTimeError(work string) error {
+	return LimitError{fmt.Sprintf("%s passes the limit of %s of CPU time, which the provider's flag --render-time raises", work, l.Time)}
 }
 
 // HistoryError is the LimitError for revisions that pass MaxHistory.

@@ -1,6 +1,6 @@
 // Package worker runs package render in child processes of this program, with
 // limits on memory and time, so that no chart can take the provider down. Stored
-// records are a stranger's input too, and are decoded there first.
+// records, values, patches and indexes are a stranger's input too, and are parsed there if large.
 //
 // A worker has no environment and no credentials, and asks its parent for whatever
 // a chart needs from outside. Workers start on demand, exit when idle, and exit
@@ -56,6 +56,8 @@ type workers struct {
 	idleTime time.Duration
 	// Slow jobs may have all workers but one, so that quick ones never wait long.
 	jobs, slowJobs *fair.Slots
+	// largeParses is for those that this process repeats after a worker.
+	largeParses *fair.Slots
 
 	// freed says that a worker has become idle or has ended.
 	freed chan struct{}
@@ -69,7 +71,7 @@ type workers struct {
 func NewPool(l Limits) *Pool {
 	return &Pool{workers: &workers{
 		OnChange: func(int) {}, freed: make(chan struct{}, l.Workers), limits: l, meter: systemMeter(), idleTime: idleTime,
-		jobs: fair.NewSlots(l.Workers), slowJobs: fair.NewSlots(max(l.Workers-1, 1)),
+		jobs: fair.NewSlots(l.Workers), slowJobs: fair.NewSlots(max(l.Workers-1, 1)), largeParses: fair.NewSlots(1),
 	}}
 }
 

@@ -10,13 +10,14 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/source/index"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // The parent sends a job. The worker sends any number of questions, each of which
 // the parent answers, and then a result. Both ends are the same program.
 
-// A job is one call of package render, or stored text to parse. Exactly one of its pointers is set.
+// A job is one call of package render, or other text to parse. Exactly one of its pointers is set.
 type job struct {
 	Requirements *render.MetadataFiles
 	Inspect      *inspection
@@ -25,6 +26,8 @@ type job struct {
 	Render       *render.Request
 	Manifest     *string
 	Record       *[]byte
+	Inputs       *Inputs
+	Index        *index.Excerpt
 }
 
 type inspection struct {
@@ -48,6 +51,9 @@ type fromWorker struct {
 	CRDs         []render.CRDFile
 	Result       *render.Result
 	Objects      []*manifest.Object
+	Catalog      index.Catalog
+	// NotSplit stands for index.ErrNotSplit.
+	NotSplit bool
 	// TooLarge takes the place of a result that the parent should not hold.
 	TooLarge bool
 	Error    string

@@ -12,9 +12,11 @@ import (
 	"strconv"
 	"syscall"
 
+	"github.com/pkg/errors"
 	"github.com/prometheus/procfs"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/source/index"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
@@ -93,11 +95,15 @@ func (j *job) run(outside render.Outside, limits Limits) (result fromWorker) {
 		var fits bool
 		fits, err = recordFits(*j.Record, limits)
 		result.TooLarge = !fits
+	case j.Inputs != nil:
+		result.TooLarge = !j.Inputs.fit(limits)
+	case j.Index != nil:
+		result.Catalog, err = j.Index.Parse()
 	default:
 		result.Result, err = render.Render(*j.Render, outside)
 	}
 	if err != nil {
-		return fromWorker{Error: truncateError(err.Error())}
+		return fromWorker{Error: truncateError(err.Error()), NotSplit: errors.Is(err, index.ErrNotSplit)}
 	}
 	return result
 }

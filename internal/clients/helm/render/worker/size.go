@@ -4,7 +4,7 @@ import "github.com/providerhelm/provider-helm/internal/manifest"
 
 // size estimates the memory that a result takes in the parent.
 func (m fromWorker) size() int64 {
-	total := objectsSize(m.Objects)
+	total := objectsSize(m.Objects) + m.Catalog.Size()
 	for _, file := range m.CRDs {
 		total += objectsSize(file.Objects)
 	}

@@ -11,16 +11,13 @@ import (
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
-// maxSmallManifest is the most text that is parsed with no worker. At worst that takes a few MiB.
-const maxSmallManifest = 32 << 10
-
 // Parse is manifest.Parse for a stored manifest or hook, which anyone may have written.
 func (p *Pool) Parse(ctx context.Context, text string) ([]*manifest.Object, error) {
-	if len(text) <= maxSmallManifest && !manifest.MayExpand(text) {
+	if manifest.IsCheap(text) {
 		return manifest.Parse(text)
 	}
 	result, err := p.do(ctx, job{Manifest: &text}, Outside{})
-	return result.Objects, p.blameRecord(err)
+	return result.Objects, p.blame("parsing it", err)
 }
 
 // CheckRecord returns a LimitError if the provider cannot afford to decode the data of a Helm
@@ -28,18 +25,10 @@ func (p *Pool) Parse(ctx context.Context, text string) ([]*manifest.Object, erro
 // encoding, the error is a ChartError.
 func (p *Pool) CheckRecord(ctx context.Context, data []byte) error {
 	_, err := p.do(ctx, job{Record: &data}, Outside{})
-	return p.blameRecord(err)
-}
-
-// blameRecord rewords a LimitError, which speaks of a chart and its templates.
-func (p *Pool) blameRecord(err error) error {
-	switch {
-	case errors.Is(err, p.limits.timeError()):
-		return p.limits.recordTimeError()
-	case errors.As(err, &LimitError{}):
-		return p.limits.RecordError()
+	if errors.Is(err, p.limits.sizeError()) {
+		return p.limits.recordError()
 	}
-	return err
+	return p.blame("decoding it", err)
 }
 
 // recordFits decodes a record as the provider would, and measures the result.

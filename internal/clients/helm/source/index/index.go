@@ -22,7 +22,7 @@ const (
 )
 
 var (
-	// ErrNotSplit means that ParseWhole has to be used.
+	// ErrNotSplit means that the whole index has to be parsed.
 	ErrNotSplit = errors.New("the index cannot be read chart by chart")
 
 	yamlErrorLine = regexp.MustCompile(`^yaml: (?:unmarshal errors:\s+)?(line \d+):`)
@@ -79,17 +79,46 @@ func (x *Index) Size() int64 {
 	return int64(cap(x.packed) + perSection*len(x.sections))
 }
 
-// ParseChart parses only the named chart's entries, a few at a time. It returns
-// ErrNotSplit if they make no sense on their own, say because of a YAML alias.
-func (x *Index) ParseChart(name string) (Catalog, error) {
-	if x.sections == nil {
-		return nil, ErrNotSplit
-	}
-	s, ok := x.sections[name]
-	if !ok {
+// An Excerpt is one chart's part of an index, or all of it, in a form that another process can parse.
+type Excerpt struct {
+	// Chart is empty for the whole index.
+	Chart string
+	// Packed is the text in gzip, and is empty for a chart that the index lacks.
+	Packed []byte
+	// Length is that of the whole index's text.
+	Length, MaxParse int64
+}
+
+// IsSplit reports whether Chart can be used.
+func (x *Index) IsSplit() bool { return x.sections != nil }
+
+// Chart returns the part that lists the named chart.
+func (x *Index) Chart(name string) Excerpt {
+	s := x.sections[name]
+	return Excerpt{Chart: name, Packed: x.packed[s.start:s.end], MaxParse: x.maxParse}
+}
+
+// Whole returns the entire index.
+func (x *Index) Whole() Excerpt {
+	return Excerpt{Packed: x.packed, Length: x.length, MaxParse: x.maxParse}
+}
+
+// Parse returns the excerpt's entries. For one chart it returns ErrNotSplit if they make no
+// sense on their own, say because of a YAML alias.
+func (x Excerpt) Parse() (Catalog, error) {
+	switch {
+	case len(x.Packed) == 0:
 		return Catalog{}, nil
+	case x.Chart == "":
+		return x.parseWhole()
+	default:
+		return x.parseChart()
 	}
-	text, err := gzip.NewReader(bytes.NewReader(x.packed[s.start:s.end]))
+}
+
+// parseChart parses a few entries at a time.
+func (x Excerpt) parseChart() (Catalog, error) {
+	text, err := gzip.NewReader(bytes.NewReader(x.Packed))
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +132,7 @@ func (x *Index) ParseChart(name string) (Catalog, error) {
 	flush := func() bool {
 		var part Catalog
 		err := yaml.Unmarshal(batch, &part)
-		found, ok := part[name]
+		found, ok := part[x.Chart]
 		entries, batch = append(entries, found...), batch[:len(heading)]
 		return err == nil && ok && len(part) == 1
 	}
@@ -116,23 +145,23 @@ func (x *Index) ParseChart(name string) (Catalog, error) {
 		if len(batch) > batchBytes && indent == itemIndent && isListItem(rest) && !flush() {
 			return nil, ErrNotSplit
 		}
-		if batch = append(append(batch, lines.Bytes()...), '\n'); int64(len(batch)) > x.maxParse {
+		if batch = append(append(batch, lines.Bytes()...), '\n'); int64(len(batch)) > x.MaxParse {
 			return nil, ErrNotSplit
 		}
 	}
 	if lines.Err() != nil || !flush() {
 		return nil, ErrNotSplit
 	}
-	return Catalog{name: entries}, nil
+	return Catalog{x.Chart: entries}, nil
 }
 
-// ParseWhole parses every chart's entries, from YAML or JSON.
-func (x *Index) ParseWhole() (Catalog, error) {
-	text, err := gzip.NewReader(bytes.NewReader(x.packed))
+// parseWhole parses every chart's entries, from YAML or JSON.
+func (x Excerpt) parseWhole() (Catalog, error) {
+	text, err := gzip.NewReader(bytes.NewReader(x.Packed))
 	if err != nil {
 		return nil, err
 	}
-	data := make([]byte, x.length)
+	data := make([]byte, x.Length)
 	if _, err := io.ReadFull(text, data); err != nil {
 		return nil, err
 	}
@@ -147,8 +176,8 @@ func (x *Index) ParseWhole() (Catalog, error) {
 	switch {
 	case json.Valid(data):
 		err = json.Unmarshal(data, &file)
-	case x.length > x.maxParse:
-		return nil, errors.Errorf("it is not laid out as helm repo index writes it, and such an index may hold only %s (a quarter of the provider's flag --max-index-size)", render.ByteSize(x.maxParse))
+	case x.Length > x.MaxParse:
+		return nil, errors.Errorf("it is not laid out as helm repo index writes it, and such an index may hold only %s (a quarter of the provider's flag --max-index-size)", render.ByteSize(x.MaxParse))
 	default:
 		err = yaml.Unmarshal(data, &file)
 	}

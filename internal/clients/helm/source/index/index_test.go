@@ -57,11 +57,11 @@ func lookUp(text, name string, maxParse int64) (entries []Entry, split bool, err
 	if err != nil {
 		return nil, false, err
 	}
-	charts, err := x.ParseChart(name)
-	if !errors.Is(err, ErrNotSplit) {
+	charts, err := x.Chart(name).Parse()
+	if x.IsSplit() && !errors.Is(err, ErrNotSplit) {
 		return charts[name], true, err
 	}
-	charts, err = x.ParseWhole()
+	charts, err = x.Whole().Parse()
 	return charts[name], false, err
 }
 
@@ -115,13 +115,13 @@ func FuzzIndex(f *testing.F) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		whole, _ := x.ParseWhole()
+		whole, _ := x.Whole().Parse()
 		for name := range x.sections {
-			_, _ = x.ParseChart(name) // must not panic, whether or not the whole is valid
+			_, _ = x.Chart(name).Parse() // must not panic, whether or not the whole is valid
 		}
 		for name, want := range whole {
-			got, err := x.ParseChart(name)
-			if diff := cmp.Diff(want, got[name], cmpopts.EquateEmpty()); !errors.Is(err, ErrNotSplit) && diff != "" {
+			got, err := x.Chart(name).Parse()
+			if diff := cmp.Diff(want, got[name], cmpopts.EquateEmpty()); x.IsSplit() && !errors.Is(err, ErrNotSplit) && diff != "" {
 				t.Errorf("%q: -whole, +split:\n%s", name, diff)
 			}
 		}
