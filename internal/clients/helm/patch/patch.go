@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -59,6 +60,8 @@ func (s *Set) UnmarshalBinary(data []byte) error {
 // Each warning is a sentence about something in a document that has no effect.
 func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error) {
 	documents, bodies := values.NewBudget(MaxBytes), values.NewBudget(MaxBytes)
+	var texts []values.Document
+	hasJSONPatch := false
 	s.refusal = checkOneDocumentEach(docs)
 	for _, d := range values.FirstOfEach(docs) {
 		tree, err := documents.Decode(d)
@@ -82,12 +85,15 @@ func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error
 			if err != nil {
 				return Set{}, nil, nil, err
 			}
+			hasJSONPatch = hasJSONPatch || slices.ContainsFunc(parts, isJSONPatch)
+			texts = append(texts, textOf(p, field, d.Secret)...)
 			if d.Secret {
 				secrets = append(secrets, writtenScalars(parts)...)
 			}
 		}
 		s.patches = append(s.patches, patches...)
 	}
+	s.refusal = cmp.Or(s.refusal, checkTexts(texts, hasJSONPatch))
 	if s.Empty() {
 		return s, secrets, warnings, nil
 	}
@@ -100,7 +106,7 @@ func Parse(docs []values.Document) (s Set, secrets, warnings []string, err error
 	return s, secrets, warnings, nil
 }
 
-// Check says which part of the documents Parse has dropped, and how to write it instead.
+// Check says which part of the documents Parse or kustomize would drop or alter, and how to write it instead.
 func (s Set) Check() error { return s.refusal }
 
 // Empty reports whether there are no patches.
@@ -131,12 +137,11 @@ func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, e
 	if p.Path != "" {
 		return nil, errors.Errorf(`cannot use %s: "path" is not allowed, because patches cannot read files or URLs: put the text under "patch"`, field)
 	}
-	body := strings.TrimSpace(p.Patch)
-	if body == "" {
+	if strings.TrimSpace(p.Patch) == "" {
 		return nil, errors.Errorf(`cannot use %s: "patch" is missing or empty`, field)
 	}
 	var parts []any
-	for _, d := range (values.Document{Field: field, Data: []byte(body), Secret: secret}).Split() {
+	for _, d := range textOf(p, field, secret) {
 		part, err := b.Decode(d)
 		if err != nil {
 			return nil, err
@@ -155,6 +160,29 @@ func check(p types.Patch, field string, secret bool, b *values.Budget) ([]any, e
 		parts = append(parts, part)
 	}
 	return parts, nil
+}
+
+// textOf returns the YAML documents in a patch's text.
+func textOf(p types.Patch, field string, secret bool) []values.Document {
+	return values.Document{Field: field, Data: []byte(strings.TrimSpace(p.Patch)), Secret: secret}.Split()
+}
+
+func isJSONPatch(part any) bool {
+	_, isList := part.([]any)
+	return isList
+}
+
+// checkTexts says what kustomize would alter in the patches' texts. A JSON patch rounds long
+// integers, also those that an earlier merge patch wrote.
+func checkTexts(texts []values.Document, hasJSONPatch bool) (err error) {
+	check := values.Document.CheckKeys
+	if hasJSONPatch {
+		check = values.Document.Check
+	}
+	for _, text := range texts {
+		err = cmp.Or(err, check(text))
+	}
+	return err
 }
 
 // writtenScalars returns the scalars that patches write. It leaves out the kind, name

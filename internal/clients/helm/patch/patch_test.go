@@ -277,11 +277,13 @@ func TestWhatWouldBeDroppedIsRefused(t *testing.T) {
 	for doc, mention := range map[string]string{
 		"patch: []":            `"patches:"`,
 		label + "  option: {}": "patches[0]",
-		strings.Replace(label, "kind:", "kinds:", 1):    "kinds",
-		label + "  options: {allowRename: true}":        "allowRename",
-		label + "---\n" + relabelAndMerge:               "documents",
-		label + relabelAndMerge:                         "twice",
-		"apiVersion: v1\nkind: Service\nmetadata: {}\n": `"patches:"`,
+		strings.Replace(label, "kind:", "kinds:", 1):                                                 "kinds",
+		label + "  options: {allowRename: true}":                                                     "allowRename",
+		label + "---\n" + relabelAndMerge:                                                            "documents",
+		`patches: [{patch: "{kind: A, spec: {a: 1}, spec: {b: 1}}"}]`:                                "twice",
+		`patches: [{target: {kind: A}, patch: "[{op: add, path: /id, value: 123456789012345678}]"}]`: "quotes",
+		label + relabelAndMerge:                                                                      "twice",
+		"apiVersion: v1\nkind: Service\nmetadata: {}\n":                                              `"patches:"`,
 	} {
 		s, _, _, err := Parse(docs(false, doc))
 		if got := fmt.Sprint(s.Check()); err != nil || !strings.Contains(got, mention) || !strings.Contains(got, "patchesFrom[0]") {

@@ -42,43 +42,77 @@ func CheckForHelm3(docs []Document) error {
 }
 
 // Check is the function Check for one YAML document that a Budget has decoded.
-func (d Document) Check() error {
+func (d Document) Check() error { return d.checkNodes(d.checkKeys, d.checkNumber) }
+
+// CheckKeys is Check for a document whose numbers are kept whole.
+func (d Document) CheckKeys() error { return d.checkNodes(d.checkKeys) }
+
+// A nodeCheck looks at one node, whose path is that of the keys above it.
+type nodeCheck func(n *yamlnode.Node, path string) error
+
+func (d Document) checkNodes(checks ...nodeCheck) error {
 	var root yamlnode.Node
 	if err := yamlnode.Unmarshal(d.Data, &root); err != nil {
 		return errors.Wrapf(d.syntaxError(err), "cannot read %s", d.Field)
 	}
-	return errors.Wrapf(d.checkNode(&root, ""), "cannot use %s", d.Field)
+	for _, check := range checks {
+		if err := walk(&root, "", check); err != nil {
+			return errors.Wrapf(err, "cannot use %s", d.Field)
+		}
+	}
+	return nil
 }
 
-func (d Document) checkNode(n *yamlnode.Node, path string) error {
-	if n.Kind == yamlnode.MappingNode {
-		return d.checkMap(n, path)
+// walk checks n and all below it, except the keys of maps.
+func walk(n *yamlnode.Node, path string, check nodeCheck) error {
+	if err := check(n, path); err != nil {
+		return err
 	}
-	if isPlain(n) && losesDigits(n.Value) {
-		return errors.Errorf("the number %s would lose digits, because Helm reads numbers as 64-bit floats: put it in quotes", d.locate(n, path))
-	}
-	for _, item := range n.Content {
-		if err := d.checkNode(item, path); err != nil {
+	for i, child := range n.Content {
+		childPath := path
+		if n.Kind == yamlnode.MappingNode {
+			if i%2 == 0 {
+				continue
+			}
+			childPath = below(path, n.Content[i-1])
+		}
+		if err := walk(child, childPath, check); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (d Document) checkMap(n *yamlnode.Node, path string) error {
+// maxPath bounds a path in a message, and so the cost of building one for each node.
+const maxPath = 200
+
+func below(path string, key *yamlnode.Node) string {
+	if len(path) > maxPath {
+		return path
+	}
+	return strings.TrimPrefix(path+"."+key.Value, ".")
+}
+
+func (d Document) checkNumber(n *yamlnode.Node, path string) error {
+	if isPlain(n) && losesDigits(n.Value) {
+		return errors.Errorf("the number %s would lose digits as a 64-bit float: put it in quotes", d.locate(n, path))
+	}
+	return nil
+}
+
+func (d Document) checkKeys(n *yamlnode.Node, path string) error {
+	if n.Kind != yamlnode.MappingNode {
+		return nil
+	}
 	seen := map[string]*yamlnode.Node{}
 	for i := 0; i < len(n.Content); i += 2 {
 		key, value := n.Content[i], n.Content[i+1]
-		keyPath := strings.TrimPrefix(path+"."+key.Value, ".")
 		if replaces(value, seen[key.Value]) && key.Tag != "!!merge" {
-			return errors.Errorf("the key %s is there twice, and its first value would be dropped: keep one", d.locate(key, keyPath))
+			return errors.Errorf("the key %s is there twice, and one of its values would be dropped: keep one", d.locate(key, below(path, key)))
 		}
 		seen[key.Value] = value
 		if isPlain(key) && strings.TrimFunc(key.Value, isInvisible) != key.Value {
-			return errors.Errorf("the key %s starts or ends with an invisible character, such as a non-breaking space: type the line again", d.locate(key, keyPath))
-		}
-		if err := d.checkNode(value, keyPath); err != nil {
-			return err
+			return errors.Errorf("the key %s starts or ends with an invisible character, such as a non-breaking space: type the line again", d.locate(key, below(path, key)))
 		}
 	}
 	return nil
@@ -90,7 +124,7 @@ func (d Document) locate(n *yamlnode.Node, path string) string {
 	if d.Secret {
 		return line
 	}
-	return fmt.Sprintf("at %.200q %s", path, line)
+	return fmt.Sprintf("at %.*q %s", maxPath, path, line)
 }
 
 // replaces reports whether a key's value differs from its earlier one, if there is one.
@@ -165,7 +199,7 @@ func checkJSON(text string) error {
 	decoder.UseNumber()
 	for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
 		if number, _ := token.(json.Number); losesDigits(number.String()) {
-			return errors.New("a number in it would lose digits, because Helm reads JSON numbers as 64-bit floats: put it in quotes")
+			return errors.New("a number in it would lose digits as a 64-bit float: put it in quotes")
 		}
 	}
 	return nil

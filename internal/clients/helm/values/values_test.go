@@ -45,6 +45,10 @@ func TestCompose(t *testing.T) {
 			docs: docs("m: {a: 1, b: 1}\n--- {m: {b: 2}}\n...\nc: 3", "d: 4\r---\re: |\r  ---\r"),
 			want: Values{"m": Values{"a": 1.0, "b": 2.0}, "c": 3.0, "d": 4.0, "e": "---\n"},
 		},
+		"JSON is read as JSON": {
+			docs: docs(`{"a": "\ud83d\ude00 \/ \\u0041 \" \u0000\n", "b": "` + "x\u0085y\x7f" + `"}`),
+			want: Values{"a": "😀 / \\u0041 \" \x00\n", "b": "x\u0085y\x7f"},
+		},
 		"sets come last and in order": {
 			docs: docs("a: {b: 1, c: 1}\nl: [x, w]"),
 			sets: []Set{{Name: "a.b", Value: "2"}, {Name: "a.b", Value: "3"}, {Name: "l[1]", Value: "true"}},
