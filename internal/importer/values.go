@@ -7,6 +7,8 @@ import (
 	"strconv"
 
 	"sigs.k8s.io/yaml"
+
+	helmvalues "github.com/providerhelm/provider-helm/internal/clients/helm/values"
 )
 
 // exponentFrom is the number from which a template prints a float as 1e+06.
@@ -39,6 +41,10 @@ func valueForms(config json.RawMessage) []valueForm {
 	}
 	if len(forms[1].integers) == 0 {
 		return forms[:1]
+	}
+	if (helmvalues.Document{Data: text}).Check() != nil {
+		// Only a set keeps all digits of a long integer.
+		return forms[1:]
 	}
 	return forms
 }

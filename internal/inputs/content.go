@@ -135,7 +135,7 @@ func (r reader) composeValues(ctx context.Context) (secrets []string, err error)
 	params := r.rel.Params
 	docs, missing := r.documents(ctx, "valuesFrom", params.ValuesFrom, "values.yaml")
 	if params.Values != nil {
-		docs = append(docs, values.Document{Field: "values", Data: params.Values.Raw})
+		docs = append(docs, values.Document{Field: "values", Data: params.Values.Raw, Stored: true})
 	}
 	var sets []values.Set
 	for i, s := range params.Set {
@@ -170,7 +170,7 @@ func (r reader) compose(docs []values.Document, sets []values.Set) (secrets []st
 	}
 	stored, _ := json.Marshal(r.Values) // Compose gives only what JSON can hold.
 	r.ValuesHash, r.Digits = values.Hash(r.Values), values.Digits(stored)
-	r.altered, r.alteredByHelm3 = values.Check(docs, sets), values.CheckForHelm3(docs)
+	r.altered, r.alteredByHelm3 = values.Check(docs, sets, r.Values), values.CheckForHelm3(docs)
 	if r.alteredByHelm3 == nil {
 		return secrets, nil
 	}

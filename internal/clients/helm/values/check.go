@@ -3,6 +3,7 @@ package values
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -13,11 +14,15 @@ import (
 )
 
 // Check says which input Compose would alter or drop, as Helm does without a word, and how to
-// write it instead. Compose must have accepted the same input.
-func Check(docs []Document, sets []Set) error {
+// write it instead. composed is what Compose made of that input.
+func Check(docs []Document, sets []Set, composed Values) error {
+	// A number does no harm if something later replaces it, as a Set can with all its digits.
+	arrives := map[float64]bool{}
+	collectFloats(composed, arrives)
+	used := func(number float64) bool { return arrives[number] }
 	for _, d := range docs {
 		for _, part := range d.Split() {
-			if err := part.Check(); err != nil {
+			if err := part.checkNodes(part.checkKeys, part.checkNumber(used)); err != nil {
 				return err
 			}
 		}
@@ -42,7 +47,9 @@ func CheckForHelm3(docs []Document) error {
 }
 
 // Check is the function Check for one YAML document that a Budget has decoded.
-func (d Document) Check() error { return d.checkNodes(d.checkKeys, d.checkNumber) }
+func (d Document) Check() error {
+	return d.checkNodes(d.checkKeys, d.checkNumber(func(float64) bool { return true }))
+}
 
 // CheckKeys is Check for a document whose numbers are kept whole.
 func (d Document) CheckKeys() error { return d.checkNodes(d.checkKeys) }
@@ -93,11 +100,43 @@ func below(path string, key *yamlnode.Node) string {
 	return strings.TrimPrefix(path+"."+key.Value, ".")
 }
 
-func (d Document) checkNumber(n *yamlnode.Node, path string) error {
-	if isPlain(n) && losesDigits(n.Value) {
-		return errors.Errorf("the number %s would lose digits as a 64-bit float: put it in quotes", d.locate(n, path))
+func (d Document) checkNumber(used func(float64) bool) nodeCheck {
+	return func(n *yamlnode.Node, path string) error {
+		text := strings.ReplaceAll(n.Value, "_", "")
+		number, err := strconv.ParseFloat(text, 64)
+		if !isPlain(n) || err != nil || !used(number) {
+			return nil
+		}
+		if losesDigits(text) || d.Stored && looksRounded(number) {
+			return errors.Errorf("the number %s would lose digits as a 64-bit float: put it in quotes", d.locate(n, path))
+		}
+		return nil
 	}
-	return nil
+}
+
+// collectFloats adds those in v that are large enough to have been rounded.
+func collectFloats(v any, into map[float64]bool) {
+	switch v := v.(type) {
+	case Values:
+		for _, item := range v {
+			collectFloats(item, into)
+		}
+	case []any:
+		for _, item := range v {
+			collectFloats(item, into)
+		}
+	case float64:
+		if math.Abs(v) >= 1<<53 {
+			into[v] = true
+		}
+	}
+}
+
+// looksRounded reports whether a number is past int64, which the API server stores as a float64,
+// and has more digits than that is sure to keep.
+func looksRounded(number float64) bool {
+	short, _ := strconv.ParseFloat(strconv.FormatFloat(number, 'g', 15, 64), 64) // It has just been formatted.
+	return math.Abs(number) >= 1<<63 && short != number
 }
 
 func (d Document) checkKeys(n *yamlnode.Node, path string) error {
@@ -146,12 +185,11 @@ var longInteger = regexp.MustCompile(`^[-+]?0*([1-9][0-9]{15,})$`)
 
 // losesDigits reports whether text is an integer that is another one once it has been a float64.
 func losesDigits(text string) bool {
-	m := longInteger.FindStringSubmatch(strings.ReplaceAll(text, "_", ""))
+	m := longInteger.FindStringSubmatch(text)
 	if m == nil {
 		return false
 	}
 	number, err := strconv.ParseFloat(m[1], 64)
-	// YAML reads what is too large for a float64 as text.
 	return err == nil && strconv.FormatFloat(number, 'f', -1, 64) != m[1]
 }
 

@@ -6,6 +6,15 @@ import (
 	"testing"
 )
 
+func check(t *testing.T, docs []Document, sets ...Set) error {
+	t.Helper()
+	composed, _, err := Compose(docs, sets, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Check(docs, sets, composed)
+}
+
 func TestDocumentsThatWouldBeAlteredAreRefused(t *testing.T) {
 	for text, mention := range map[string]string{
 		"id: 123456789012345678":                       `"id" on line 1`,
@@ -23,17 +32,28 @@ func TestDocumentsThatWouldBeAlteredAreRefused(t *testing.T) {
 		"a: &a {x: 1}\nb: {<<: *a, <<: {z: 1}, x: 2}": "",
 		"größe: a\n\" quoted \": b":                   "",
 	} {
-		if _, _, err := Compose(docs(text), nil, Options{}); err != nil {
-			t.Fatalf("%q: %v", text, err)
-		}
-		err := Check(docs(text), nil)
+		err := check(t, docs(text))
 		if (err == nil) != (mention == "") || !strings.Contains(fmt.Sprint(err), mention) {
 			t.Errorf("%q: want a refusal about %q, got %v", text, mention, err)
 		}
 	}
 	secret := []Document{{Field: "valuesFrom[0]", Data: []byte(password + ": 123456789012345678"), Secret: true}}
-	if err := Check(secret, nil); err == nil || strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "1234") {
+	if err := check(t, secret); err == nil || strings.Contains(err.Error(), "hunter") || strings.Contains(err.Error(), "1234") {
 		t.Errorf("want a refusal that shows nothing of the Secret, got %v", err)
+	}
+}
+
+func TestALongIntegerThatASetReplacesIsAccepted(t *testing.T) {
+	if err := check(t, docs("id: 9007199254740993"), Set{Name: "id", Value: "9007199254740993"}); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestANumberThatTheAPIServerHasRoundedIsRefused(t *testing.T) {
+	for number, refused := range map[string]bool{"12345678901234567000": true, "1.2345678901234568e+22": true, "1e+21": false, "0.1234567890123456": false} {
+		if err := check(t, []Document{{Data: []byte(`{"id":` + number + "}"), Stored: true}}); (err != nil) != refused {
+			t.Errorf("%s: want refused: %t, got %v", number, refused, err)
+		}
 	}
 }
 
@@ -45,7 +65,7 @@ func TestSetsThatWouldBeAlteredAreRefused(t *testing.T) {
 		{Value: `C:\temp`}, {Value: `{"id": 123456789012345678}`, Type: TypeJSON},
 	} {
 		s.Field, s.Name = "set[0]", "v"
-		err := Check(nil, []Set{s})
+		err := check(t, nil, s)
 		if err == nil || !strings.Contains(err.Error(), "set[0]") {
 			t.Errorf("%+v: want a refusal, got %v", s, err)
 		}
@@ -56,7 +76,8 @@ func TestSetsThatWouldBeAlteredAreRefused(t *testing.T) {
 		{Value: `pa\ss`, Type: TypeLiteral, Referenced: true}, {Value: "{a,b}", Type: TypeAuto, Referenced: true},
 		{Value: "null"}, {Value: "{a,b}"}, {Value: `a\,b\.c\\d`}, {Value: `{"id": "123456789012345678", "n": 1}`, Type: TypeJSON},
 	} {
-		if err := Check(nil, []Set{s}); err != nil {
+		s.Name = "v"
+		if err := check(t, nil, s); err != nil {
 			t.Errorf("%+v: %v", s, err)
 		}
 	}

@@ -32,6 +32,8 @@ type Document struct {
 	Data []byte
 	// Secret marks content that must not be shown.
 	Secret bool
+	// Stored marks JSON that is a part of an API object, and not text that the server passes on.
+	Stored bool
 	// linesBefore is where a part from Split stands in the whole.
 	linesBefore int
 }
