@@ -11,7 +11,7 @@ import (
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
-func TestTypoInAPatchEarnsOneWarning(t *testing.T) {
+func TestATypoInAPatchIsRefusedAndAnUnusedKeyEarnsOneWarning(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
 	patches := func(key string) {
@@ -19,14 +19,14 @@ func TestTypoInAPatchEarnsOneWarning(t *testing.T) {
 	}
 	patches("patch")
 	r := c.Release(harness.Namespaced, "web", served(t, sample())+`patchesFrom: [{configMapKeyRef: {name: patches}}]`)
-	r.Wait(harness.Ready, harness.Event("Warning", "patchesFrom[0]", "patches:"))
-	r.Stays(2*harness.Poll, harness.Ready)
+	r.Wait(refused("patchesFrom[0]", "patches:"))
 
-	patches("patches")
-	r.Wait(harness.Ready, harness.Revision(2))
+	patches("resources: []\npatches")
+	r.Wait(harness.Ready, harness.Revision(1), harness.Event("Warning IgnoredInput", "patchesFrom[0]", "resources"))
+	r.Stays(2*harness.Poll, harness.Ready)
 	var warnings int32
 	for _, e := range r.Events() {
-		if e.Type == "Warning" {
+		if e.Reason == "IgnoredInput" {
 			warnings += e.Count
 		}
 	}
