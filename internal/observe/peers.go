@@ -69,11 +69,20 @@ func (p peers) otherOwner(ctx context.Context, d decide.Desired, t common.Target
 				return "", err
 			}
 			if other != nil && stillTargets(*other, t, h) {
-				return other.String(), nil
+				return p.nameOf(*other), nil
 			}
 		}
 	}
 	return "", nil
+}
+
+// nameOf names another Release as far as self may know it. One tenant learns nothing of another's.
+func (p peers) nameOf(other inputs.Release) string {
+	bothNamespaced := p.self.Scope == inputs.Namespaced && other.Scope == inputs.Namespaced
+	if bothNamespaced && other.GetNamespace() != p.self.GetNamespace() {
+		return "a Release in another namespace"
+	}
+	return other.String()
 }
 
 // stillTargets reports whether the Release whose label h has still targets this Helm release, and

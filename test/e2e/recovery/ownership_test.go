@@ -1,6 +1,7 @@
 package recovery
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -47,4 +48,17 @@ func TestReleasesCreatedTogetherAgreeOnOneOwner(t *testing.T) {
 	})
 	loser.Wait(harness.NotReady("OwnedByAnotherRelease", winner.Name))
 	winner.Stays(settle, harness.Ready, harness.History("deployed"), data(c, `{"by":"`+winner.Name[:1]+`"}`))
+}
+
+func TestTheOwnerInAnotherNamespaceIsNotNamed(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	owner := app(c, harness.Namespaced, "confidential", "", named("web"))
+	owner.Wait(harness.Ready)
+	rival := app(c.InNamespace("rival"), harness.Namespaced, "rival", "namespace: "+c.Namespace, named("web"),
+		"spec: {providerConfigRef: {kind: ClusterProviderConfig, name: "+c.Namespace+"}}")
+	status := rival.Wait(harness.NotReady("OwnedByAnotherRelease", "another namespace")).Field("status")
+	if strings.Contains(status, owner.Name) {
+		t.Errorf("status names the owner: %s", status)
+	}
 }
