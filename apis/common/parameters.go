@@ -95,6 +95,12 @@ type Parameters struct {
 	// +optional
 	OnImmutable ImmutablePolicy `json:"onImmutable,omitempty"`
 
+	// DataPolicy says what happens to objects that hold data: claims, volumes, what owns them,
+	// Namespaces, and CRDs that have resources. With Retain, the default, no upgrade, rollback or
+	// recreation deletes one, and an uninstall deletes only the release's own data. Delete does as Helm.
+	// +optional
+	DataPolicy DataPolicy `json:"dataPolicy,omitempty"`
+
 	// ShowNotes puts the chart's NOTES.txt into status.atProvider.notes. Values from Secrets
 	// and passwords that the chart generates are redacted.
 	// +optional
@@ -261,6 +267,16 @@ type ApplyMethod string
 const (
 	ApplyClientSide ApplyMethod = "ClientSide"
 	ApplyServerSide ApplyMethod = "ServerSide"
+)
+
+// DataPolicy says whether a change may delete objects that hold data.
+// +kubebuilder:validation:Enum=Retain;Delete
+type DataPolicy string
+
+// The data policies.
+const (
+	DataRetain DataPolicy = "Retain"
+	DataDelete DataPolicy = "Delete"
 )
 
 // CRDPolicy says what to do with a chart's crds folder.

@@ -43,7 +43,7 @@ type Plan struct {
 
 // A Change is what a plan does to one object.
 type Change struct {
-	// Action is Add, Change, Recreate or Remove.
+	// Action is Add, Change, Recreate, Remove or Retain.
 	Action string `json:"action"`
 
 	Object `json:",inline"`
@@ -56,6 +56,10 @@ type Change struct {
 	// an object that someone has deleted.
 	// +optional
 	Reset []string `json:"reset,omitempty"`
+
+	// Reason says why an object is retained, and how to remove it.
+	// +optional
+	Reason string `json:"reason,omitempty"`
 
 	// Refusal says why the operation will fail on this object.
 	// +optional

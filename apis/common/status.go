@@ -120,6 +120,11 @@ type Observation struct {
 	// +optional
 	ObjectCount int `json:"objectCount,omitempty"`
 
+	// Retained are the objects that were not deleted because they hold data; at most 200. One
+	// leaves the list when it is deleted, or when a revision renders it again.
+	// +optional
+	Retained []RetainedObject `json:"retained,omitempty"`
+
 	// History is the last 5 revisions and the deployed one, newest first.
 	// +optional
 	History []Revision `json:"history,omitempty"`
@@ -242,6 +247,14 @@ type Object struct {
 
 	// Name of the object.
 	Name string `json:"name"`
+}
+
+// A RetainedObject was due to be deleted, and stays because it holds data.
+type RetainedObject struct {
+	Object `json:",inline"`
+
+	// Reason says why it stays, and how to remove it.
+	Reason string `json:"reason"`
 }
 
 // A Revision is one entry of Helm's history.

@@ -16,7 +16,7 @@ func (j *job) deployment() helm.Deployment {
 	return helm.Deployment{
 		Options: j.options(), Engine: x.Engine, TakeOwnership: x.TakeOwnership, Facts: x.Facts, BaseFacts: x.BaseFacts,
 		Chart: j.Archive, Values: in.Values, Patches: in.Patches, CommonMetadata: in.Metadata,
-		Namespace: in.NamespaceMetadata(), Requested: j.Seen.Now,
+		Namespace: in.NamespaceMetadata(), Requested: j.Seen.Now, Refreshed: x.Refreshed,
 		SkipCRDs: in.Params.SkipCRDs, ReplaceCRDs: in.Params.CRDPolicy == common.CRDCreateReplace,
 		SkipSchemaValidation: in.Params.SkipSchemaValidation,
 		Secrets:              in.Redactor.Secrets(), OnSecrets: j.hide,
@@ -42,6 +42,6 @@ func (j *job) deploy(ctx context.Context) error {
 // dryRun tries the new release of a move. The decision's own release is the old one.
 func (j *job) dryRun(ctx context.Context) error {
 	d, from, to := j.deployment(), j.Decision.Release.Place, j.Seen.Wanted
-	d.History = to.History
+	d.History, d.Retained = to.History, to.Retained
 	return j.Seen.Client(to.Place).DryRun(ctx, d, manifest.Release{Namespace: from.Namespace, Name: from.Name})
 }

@@ -96,8 +96,9 @@ func (j *job) options() helm.Options {
 			j.Announce(event.Event{Type: event.TypeWarning, Reason: event.Reason(reason), Message: clean(message)})
 		},
 		Timeout: in.Timeout, Wait: params.Wait || params.WaitForJobs, WaitForJobs: params.WaitForJobs, SkipHooks: params.SkipHooks,
-		HealthRules:       in.HealthRules,
-		MaxHistory:        *cmp.Or(params.MaxHistory, new(defaultMaxHistory)),
+		HealthRules: in.HealthRules,
+		MaxHistory:  *cmp.Or(params.MaxHistory, new(defaultMaxHistory)),
+		DeleteData:  params.DataPolicy == common.DataDelete, Retained: j.Decision.Release.Retained,
 		RecreateImmutable: params.OnImmutable == common.ImmutableRecreate,
 		ForceConflicts:    params.SSAForceConflicts, Ignore: in.Ignore(), ConflictRules: in.Desired.ConflictKey,
 	}

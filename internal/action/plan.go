@@ -47,7 +47,7 @@ func (j *job) plan(ctx context.Context) error {
 	for _, o := range first(p.Objects, maxPlanChanges, &out.Omitted) {
 		out.Changes = append(out.Changes, common.Change{
 			Action: string(o.Action), Object: redactor.Object(o.Ref()), Paths: paths(o.Paths()), Reset: paths(o.Reset),
-			Refusal: redactor.Clean(o.Refusal), Unchecked: o.Unchecked,
+			Reason: redactor.Clean(o.Reason), Refusal: redactor.Clean(o.Refusal), Unchecked: o.Unchecked,
 		})
 	}
 	for _, h := range first(p.Hooks, maxPlanHooks, &out.Omitted) {

@@ -51,10 +51,10 @@ func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err er
 		p, err = j.client.PreviewDeploy(ctx, deploy)
 		return j.withHooks(p, common.Operation(a)), err
 	case a == decide.Uninstall:
-		p, err = j.client.PreviewUninstall(ctx, j.options())
+		p, err = j.client.PreviewUninstall(ctx, j.removal())
 		return j.withHooks(p, common.OperationUninstall), err
 	case a == decide.Undo:
-		return j.client.PreviewUninstall(ctx, j.options())
+		return j.client.PreviewUninstall(ctx, j.removal())
 	case a == decide.Rollback:
 		return j.client.PreviewRollback(ctx, j.options(), j.Decision.Revision)
 	case a == decide.DryRun:
@@ -75,6 +75,7 @@ func (j *job) previewMove(ctx context.Context, deploy helm.Preview) (plan.Plan, 
 		return old, err
 	}
 	from, to, op := j.Decision.Release.Place, j.Seen.Wanted, common.OperationUpgrade
+	deploy.Retained = to.Retained
 	deploy.History, deploy.Replaces = to.History, manifest.Release{Namespace: from.Namespace, Name: from.Name}
 	if deploy.Install = to.History.Absent(); deploy.Install {
 		op = common.OperationInstall

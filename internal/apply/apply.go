@@ -44,7 +44,9 @@ type Applier struct {
 	// Ignore names fields that keep their live value, unless the chart changes its own.
 	Ignore []manifest.Ignore
 	// MayDelete says whether a live object may be deleted. Delete needs it.
-	MayDelete func(live *manifest.Object) bool
+	MayDelete func(ctx context.Context, live *manifest.Object) (bool, error)
+	// Retrier, if set, repeats each request that gets no answer.
+	Retrier *Retrier
 	// Foreground, if set, says whether a deleted object is to stay until its dependents are gone.
 	Foreground func(ctx context.Context, live *manifest.Object) bool
 	// Warn is told of what the user should know although the write succeeded. It
@@ -54,7 +56,7 @@ type Applier struct {
 
 // client returns the API of o's own version.
 func (a Applier) client(ctx context.Context, o *manifest.Object) (dynamic.ResourceInterface, error) {
-	mapping, err := a.Conn.RESTMapping(ctx, o.GroupVersionKind())
+	mapping, err := a.mapping(ctx, o)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,11 @@ func (a Applier) client(ctx context.Context, o *manifest.Object) (dynamic.Resour
 	if err != nil {
 		return nil, err
 	}
-	return client.Resource(mapping.Resource).Namespace(o.GetNamespace()), nil
+	return retryingClient{client.Resource(mapping.Resource).Namespace(o.GetNamespace()), a.Retrier}, nil
+}
+
+func (a Applier) mapping(ctx context.Context, o *manifest.Object) (*meta.RESTMapping, error) {
+	return retried(ctx, a.Retrier, func() (*meta.RESTMapping, error) { return a.Conn.RESTMapping(ctx, o.GroupVersionKind()) })
 }
 
 // Read returns the live object in o's version, or nil if there is none.
@@ -71,10 +77,10 @@ func (a Applier) Read(ctx context.Context, o *manifest.Object) (*manifest.Object
 	if o.GetName() == "" {
 		return nil, nil
 	}
-	mapping, err := a.Conn.RESTMapping(ctx, o.GroupVersionKind())
+	mapping, err := a.mapping(ctx, o)
 	var live *manifest.Object
 	if err == nil {
-		live, err = a.get(ctx, mapping, o)
+		live, err = retried(ctx, a.Retrier, func() (*manifest.Object, error) { return a.get(ctx, mapping, o) })
 	}
 	if kerrors.IsNotFound(err) {
 		return nil, nil
@@ -87,7 +93,7 @@ func (a Applier) get(ctx context.Context, mapping *meta.RESTMapping, o *manifest
 }
 
 // Create makes an object and returns it. If one of that name exists, it is
-// returned untouched, and created is false.
+// returned untouched, and created is false. That may be the result of a try whose answer was lost.
 func (a Applier) Create(ctx context.Context, want *manifest.Object) (live *manifest.Object, created bool, err error) {
 	// A ResourceQuota answers concurrent creates with conflicts too.
 	taken := func(err error) bool { return kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) }

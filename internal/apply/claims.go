@@ -19,7 +19,7 @@ import (
 // for, where that is more than before. It covers claims that scaling down has left, and
 // shrinks none. For another kind it does nothing.
 func (a Applier) GrowClaims(ctx context.Context, r Replacement) error {
-	return a.growClaims(ctx, r, false)
+	return a.Retrier.Do(ctx, func() error { return a.growClaims(ctx, r, false) })
 }
 
 func (a Applier) growClaims(ctx context.Context, r Replacement, dryRun bool) error {
@@ -57,7 +57,7 @@ func (a Applier) growClaims(ctx context.Context, r Replacement, dryRun bool) err
 
 // claimSizes returns the storage that each of a StatefulSet's claim templates asks for.
 func claimSizes(o *manifest.Object) map[string]resource.Quantity {
-	if o == nil || !manifest.Is(o, statefulSet) {
+	if o == nil || !manifest.Is(o, manifest.StatefulSet) {
 		return nil
 	}
 	sizes := map[string]resource.Quantity{}

@@ -15,8 +15,8 @@ import (
 // MayDelete allows that. It reports whether it did. The request names the object's
 // UID, so another object that has taken its name is read and judged on its own.
 func (a Applier) Delete(ctx context.Context, live *manifest.Object) (deleted bool, err error) {
-	if !a.MayDelete(live) {
-		return false, nil
+	if allowed, err := a.MayDelete(ctx, live); !allowed {
+		return false, err
 	}
 	propagation := metav1.DeletePropagationBackground
 	if a.Foreground != nil && a.Foreground(ctx, live) {
@@ -49,10 +49,11 @@ func (a Applier) Find(ctx context.Context, o *manifest.Object) (live *manifest.O
 	if o.GetName() == "" {
 		return nil, nil
 	}
-	err = a.Conn.ReadServed(ctx, o.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+	read := func(mapping *meta.RESTMapping) (err error) {
 		live, err = a.get(ctx, mapping, o)
 		return err
-	})
+	}
+	err = a.Retrier.Do(ctx, func() error { return a.Conn.ReadServed(ctx, o.GroupVersionKind(), read) })
 	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return nil, nil
 	}

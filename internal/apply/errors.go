@@ -1,7 +1,6 @@
 package apply
 
 import (
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,15 +34,10 @@ func Refused(err error) bool { return errors.As(err, &refusal{}) }
 // Refusef returns an error for which Refused is true.
 func Refusef(format string, args ...any) error { return refusal{errors.Errorf(format, args...)} }
 
-// asRefusal marks err, unless it says that no request is being served. A
-// webhook that is down gives a 500.
+// asRefusal marks err, if it is the server's answer.
 func asRefusal(err error) error {
 	var status kerrors.APIStatus
-	if !errors.As(err, &status) {
-		return err
-	}
-	if code := status.Status().Code; code == http.StatusUnauthorized || code == http.StatusTooManyRequests ||
-		code > http.StatusInternalServerError || kerrors.IsServerTimeout(err) {
+	if !errors.As(err, &status) || Unanswered(err) {
 		return err
 	}
 	return refusal{err}

@@ -38,7 +38,7 @@ func asImmutable(err error, before []*manifest.Object, after *manifest.Object) (
 	}
 	for _, c := range causesOf(err) {
 		switch {
-		case manifest.Is(after, statefulSet) && c.Field == "spec" && c.Type == metav1.CauseTypeForbidden:
+		case manifest.Is(after, manifest.StatefulSet) && c.Field == "spec" && c.Type == metav1.CauseTypeForbidden:
 			e.Field = cmp.Or(e.Field, changedStatefulSetField(before, after))
 		case c.Field != "patch" && cannotChange.MatchString(quoted.ReplaceAllString(c.Message, "")):
 			e.Field = cmp.Or(e.Field, c.Field)

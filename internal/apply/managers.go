@@ -40,6 +40,11 @@ func WrittenByHelm(live *manifest.Object) bool {
 	return slices.ContainsFunc(live.GetManagedFields(), byHelm)
 }
 
+// WrittenByUs reports whether this provider has set any field of a live object.
+func WrittenByUs(live *manifest.Object) bool {
+	return slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Manager == FieldManager })
+}
+
 func appliedBy(e metav1.ManagedFieldsEntry, manager string) bool {
 	return e.Manager == manager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
 }

@@ -17,16 +17,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
-var (
-	statefulSet = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
-	podResource = corev1.SchemeGroupVersion.WithResource("pods")
-)
+var podResource = corev1.SchemeGroupVersion.WithResource("pods")
 
 // isOrdinalOf reports whether name is that of a StatefulSet's Pod or claim with this prefix.
 func isOrdinalOf(prefix, name string) bool {
@@ -37,7 +33,7 @@ func isOrdinalOf(prefix, name string) bool {
 
 // differs reports whether the replacement of a StatefulSet changes a field of its spec.
 func (r Replacement) differs(field string) bool {
-	return r.Old != nil && manifest.Is(r.Old, statefulSet) && !reflect.DeepEqual(fieldAt(r.Old.Object, "spec", field), fieldAt(r.object.Object, "spec", field))
+	return r.Old != nil && manifest.Is(r.Old, manifest.StatefulSet) && !reflect.DeepEqual(fieldAt(r.Old.Object, "spec", field), fieldAt(r.object.Object, "spec", field))
 }
 
 // checkPods returns the reason why a StatefulSet could not go on with the old one's Pods.
@@ -64,7 +60,7 @@ func (a Applier) checkPods(ctx context.Context, r Replacement) error {
 
 // passOnPods prepares the Pods that a deleted StatefulSet has left for its replacement.
 func (a Applier) passOnPods(ctx context.Context, r Replacement) error {
-	if r.Old == nil || !manifest.Is(r.Old, statefulSet) {
+	if r.Old == nil || !manifest.Is(r.Old, manifest.StatefulSet) {
 		return nil
 	}
 	if name, _ := fieldAt(r.object.Object, "spec", "serviceName").(string); name != "" && r.differs("serviceName") {

@@ -2,7 +2,9 @@ package apply
 
 import (
 	"context"
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/go-openapi/jsonpointer"
 	"github.com/pkg/errors"
@@ -18,6 +20,8 @@ import (
 type Replacement struct {
 	// Want is the chart's version, and Old the object that is replaced.
 	Want, Old *manifest.Object
+	// LostKeys are those of a Secret that others have filled in, and that the replacement lacks.
+	LostKeys []string
 	// object is Want with what it inherits from Old.
 	object *manifest.Object
 }
@@ -36,14 +40,16 @@ func (a Applier) Replacement(want, old *manifest.Object, h History) Replacement 
 	updated := threeWay(h.Versions, withServiceAccount(object, h.Versions), writable(old))
 
 	inherited := append([]string{"/spec/replicas"}, u.compared.ignored...)
-	if manifest.Is(want, statefulSet) {
+	if manifest.Is(want, manifest.StatefulSet) {
 		inherited = append(inherited, "/spec/template")
 	}
 	object = object.DeepCopy()
 	for _, pointer := range inherited {
 		copyField(object.Object, updated, pointer)
 	}
-	return Replacement{Want: want, Old: old, object: object}
+	r := Replacement{Want: want, Old: old, object: object}
+	r.LostKeys = r.lostKeys(h)
+	return r
 }
 
 // copyField copies the value at a JSON pointer, if there is one. A list on the way to it
@@ -85,7 +91,7 @@ func (r Replacement) inherits() bool {
 // Needed returns as much of Old as it takes to make the Replacement again, or nil if
 // that takes nothing.
 func (r Replacement) Needed() *manifest.Object {
-	if r.Old == nil || !r.inherits() && !manifest.Is(r.Want, statefulSet) {
+	if r.Old == nil || !r.inherits() && !manifest.Is(r.Want, manifest.StatefulSet) {
 		return nil
 	}
 	old := writable(r.Old)
@@ -105,20 +111,39 @@ func (a Applier) CheckReplacement(ctx context.Context, r Replacement) error {
 	if err := a.checkClusterIPs(ctx, r); err != nil {
 		return err
 	}
-	if err := a.checkPods(ctx, r); err != nil {
-		return err
-	}
-	return a.growClaims(ctx, r, true)
+	return a.Retrier.Do(ctx, func() error {
+		if err := a.checkPods(ctx, r); err != nil {
+			return err
+		}
+		return a.growClaims(ctx, r, true)
+	})
 }
 
-// DeleteReplaced is Delete for the old object. It leaves a StatefulSet's Pods and claims,
-// and fails if the object may not be deleted or is no longer the one that was checked.
-func (a Applier) DeleteReplaced(ctx context.Context, r Replacement) error {
-	if !a.MayDelete(r.Old) {
-		return Refusef("the release may not delete it")
+// InheritsClaims reports whether the old object's Pods and claims stay, and pass to the replacement.
+func (r Replacement) InheritsClaims() bool { return manifest.Is(r.Want, manifest.StatefulSet) }
+
+func (r Replacement) lostKeys(h History) (keys []string) {
+	if !manifest.Is(r.Want, manifest.Secret) {
+		return nil
 	}
+	sets := func(o *manifest.Object, key string) bool {
+		value, _ := fieldAt(manifest.FoldSecret(o).Object, "data", key).(string)
+		return value != ""
+	}
+	chartVersions := append(slices.Clip(h.Versions), r.object)
+	for _, key := range slices.Sorted(maps.Keys(mapAt(r.Old, []string{"data"}))) {
+		if sets(r.Old, key) && !slices.ContainsFunc(chartVersions, func(o *manifest.Object) bool { return sets(o, key) }) {
+			keys = append(keys, key)
+		}
+	}
+	return keys
+}
+
+// DeleteReplaced deletes the old object, which the caller has judged. It fails if that is no
+// longer the one that was checked.
+func (a Applier) DeleteReplaced(ctx context.Context, r Replacement) error {
 	propagation := metav1.DeletePropagationBackground
-	if manifest.Is(r.Old, statefulSet) {
+	if r.InheritsClaims() {
 		propagation = metav1.DeletePropagationOrphan
 	}
 	client, err := a.client(ctx, r.Old)
@@ -131,23 +156,37 @@ func (a Applier) DeleteReplaced(ctx context.Context, r Replacement) error {
 	return errors.Wrap(asRefusal(err), "cannot delete it")
 }
 
-// CreateReplacement is Create, for when the old object is gone. It first makes sure that
+// CreateReplacement creates the object once the old one is gone. It first makes sure that
 // a StatefulSet can adopt the Pods that were left.
-func (a Applier) CreateReplacement(ctx context.Context, r Replacement) (live *manifest.Object, created bool, err error) {
-	if err := a.passOnPods(ctx, r); err != nil {
-		return nil, false, err
+func (a Applier) CreateReplacement(ctx context.Context, r Replacement) (*manifest.Object, error) {
+	if err := a.Retrier.Do(ctx, func() error { return a.passOnPods(ctx, r) }); err != nil {
+		return nil, err
 	}
 	if !a.ServerSide || !r.inherits() {
-		return a.Create(ctx, r.object)
+		return a.CreateAnew(ctx, r.object)
 	}
 	// Server-side apply must not own what was inherited, or the next one would remove it.
 	a.ServerSide = false
-	if live, created, err = a.Create(ctx, r.object); !created {
-		return live, false, err
+	live, err := a.CreateAnew(ctx, r.object)
+	if err != nil {
+		return nil, err
 	}
 	client, err := a.client(ctx, r.Want)
 	if err == nil {
 		live, err = HandOver(ctx, client, live, FieldManager, r.Want)
 	}
-	return live, true, errors.Wrapf(err, "cannot create %s", manifest.RefTo(r.Want))
+	return live, errors.Wrapf(err, "cannot create %s", manifest.RefTo(r.Want))
+}
+
+// CreateAnew is Create for an object that the caller has just deleted. If this provider has
+// written one of that name since, only the answer was lost.
+func (a Applier) CreateAnew(ctx context.Context, want *manifest.Object) (*manifest.Object, error) {
+	live, created, err := a.Create(ctx, want)
+	if err != nil || created {
+		return live, err
+	}
+	if !WrittenByUs(live) || manifest.OwnerOf(live) != manifest.OwnerOf(want) {
+		return nil, errors.Errorf("cannot create %s: someone else has created it meanwhile", manifest.RefTo(want))
+	}
+	return live, nil
 }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/providerhelm/provider-helm/apis/common"
@@ -24,7 +25,12 @@ func (s *situation) approved(x Decision) Decision {
 		// Failed installs come and go with remediation.
 		base = base[:len(base)-len(base.Live())]
 	}
-	id := revision.Hash(change, base.Last().UID)[:planIDLength]
+	record := base.Last().UID
+	if x.Action == Uninstall {
+		// The records may be lost.
+		record = cmp.Or(record, s.OwnedRecord)
+	}
+	id := revision.Hash(change, record)[:planIDLength]
 	// A revision that is left from an approved attempt carries the approval on.
 	retry := s.last.Approved == change && (s.last.State != revision.Uninstalled || s.last.FirstInstall)
 	if s.Approve == id || retry {

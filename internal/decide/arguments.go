@@ -16,6 +16,12 @@ func (s *situation) withArguments(x Decision) Decision {
 		deployTo = s.Wanted
 	}
 	x.Engine, x.TakeOwnership = s.engineFor(deployTo), s.TakeOwnership && !deployTo.Summary.OwnershipTaken
+	if s.Goal != Present && s.recordsLost() {
+		x.Leftovers, x.LeftoverCount = s.Seen.Objects, s.Seen.ObjectCount
+	}
+	if base, ok := s.History.Deployed(); ok && s.Chart != nil {
+		x.Refreshed = s.Chart.Refreshed && base.Source == s.Labels.Source && base.Content != s.Chart.Identity()
+	}
 
 	switch x.Action {
 	case Resolve:
@@ -33,10 +39,6 @@ func (s *situation) withArguments(x Decision) Decision {
 		x.Facts = s.adoptFacts()
 	case Rollback:
 		x.Facts.Owner, x.Facts.Reason = s.Owner, fmt.Sprintf("rollback to revision %d: %s", x.Revision, x.Message)
-	case Uninstall:
-		if s.recordsLost() {
-			x.Leftovers = s.Seen.Objects
-		}
 	default:
 	}
 	if x.Apply != nil {
@@ -105,6 +107,6 @@ func (s *situation) adoptFacts() revision.Facts {
 	if s.KeepsNamespace {
 		f.Namespace = s.Labels.Namespace
 	}
-	f.Owner, f.TookOwnership = s.Owner, s.Summary.OwnershipTaken
+	f.Owner, f.TookOwnership, f.Retained = s.Owner, s.Summary.OwnershipTaken, s.Retained
 	return f
 }

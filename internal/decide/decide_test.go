@@ -77,6 +77,14 @@ func TestDecide(t *testing.T) {
 			},
 			want{decide.Wait, common.ReasonLocked, 4 * time.Minute},
 		},
+		"ForeignLockFromTheFuture": {
+			"A clock that is ahead does not make the wait longer.",
+			func(a *arguments) {
+				a.Wanted.History[0].State, a.Wanted.Summary.Started = revision.PendingUpgrade, epoch.Add(24*time.Hour)
+				a.LockedVersion, a.LockedSince = "uid/", epoch.Add(-2*time.Minute)
+			},
+			want{decide.Wait, common.ReasonLocked, 4 * time.Minute},
+		},
 		"LiveHeartbeat": {
 			"Another process keeps its lock for as long as it shows life.",
 			func(a *arguments) {

@@ -108,8 +108,12 @@ type Arguments struct {
 	Approved string
 	// Revision is the one that a Rollback returns to.
 	Revision int
-	// Leftovers are for Uninstall: the objects of revisions whose records are lost.
-	Leftovers []common.Object
+	// Refreshed is true if the chart to deploy has changed under an unchanged reference.
+	Refreshed bool
+	// Leftovers are the objects of revisions whose records are lost, as far as status lists them.
+	// LeftoverCount counts all. An uninstall removes them.
+	Leftovers     []common.Object
+	LeftoverCount int
 	// Apply, if set, is the attempt of the Release's hooks to run around the action.
 	// EarlierHooks are the results that it already has.
 	Apply        *common.Apply

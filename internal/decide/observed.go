@@ -49,6 +49,9 @@ type Release struct {
 	Summary    Summary
 	// Ended describes the last revision that has ended. Status shows it in place of the last.
 	Ended RevisionSummary
+	// Retained are the objects that earlier actions did not delete, and that are still there.
+	// Like History, it has their real names.
+	Retained []revision.Retained
 }
 
 // A Problem is an error with the reason under which Ready shows it.
@@ -68,6 +71,8 @@ type Summary struct {
 	// Objects are those of the deployed revision, up to a limit. ObjectCount counts all.
 	Objects     []common.Object
 	ObjectCount int
+	// Retained is Release.Retained as status shows it.
+	Retained []common.RetainedObject
 }
 
 // A RevisionSummary describes one revision.

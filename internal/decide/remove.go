@@ -16,11 +16,9 @@ func (s *situation) remove() Decision {
 	why := map[Goal]string{NotInstalled: "installed is false", movedAway: "the release moves", Deleted: "the Release was deleted"}[s.Goal]
 	uninstall, done := act(Uninstall, common.ReasonUninstalling, "%s", why), Decision{Action: Nothing, Reason: common.ReasonNotInstalled}
 	allowed := s.Goal == Deleted || s.May.Update && s.May.Delete
-	// What can be left of an absent release: its history, or objects whose records are lost.
-	remains := s.Goal == Deleted && !s.KeepHistory && len(s.History) > 0 || s.recordsLost() && len(s.Seen.Objects) > 0
 
 	switch {
-	case s.History.Absent() && (!remains || !allowed || !s.mayRemove()):
+	case s.History.Absent() && (!s.remains() || !allowed || !s.mayRemove()):
 		return done
 	case !allowed:
 		return stall(common.ReasonForbiddenByPolicy, "%s, but uninstalling needs both Update and Delete in managementPolicies", why)
@@ -35,8 +33,10 @@ func (s *situation) remove() Decision {
 		return x
 	}
 	switch {
-	case s.History.Absent():
+	case s.History.Absent() && s.Goal == Deleted:
 		return uninstall
+	case s.History.Absent():
+		return s.approved(uninstall)
 	case s.Goal == movedAway && !s.May.Create:
 		return stall(common.ReasonForbiddenByPolicy, "%s, but managementPolicies lack Create", why)
 	case s.Summary.Corrupt != "":
@@ -69,6 +69,15 @@ func (s *situation) remove() Decision {
 	default:
 		return s.approved(uninstall)
 	}
+}
+
+// remains reports whether an uninstall has anything to remove of a release that is absent.
+func (s *situation) remains() bool {
+	history := s.Goal == Deleted && !s.KeepHistory && len(s.History) > 0
+	lostObjects := s.recordsLost() && len(s.Seen.Objects)+len(s.Retained) > 0
+	// Undoing a first install retains the release's own data too.
+	ownData := s.last.FirstInstall && len(s.Retained) > 0
+	return history || lostObjects || ownData
 }
 
 // awaitRecords waits if an uninstall has worked, and only finalizers keep its records.

@@ -34,6 +34,7 @@ type Object struct {
 	Reset      []string    `json:"reset,omitempty"`
 	// Random are the paths that get a new value on every upgrade. Diff does not show them as changed.
 	Random    []string `json:"random,omitempty"`
+	Reason    string   `json:"reason,omitempty"`
 	Refusal   string   `json:"refusal,omitempty"`
 	Unchecked string   `json:"unchecked,omitempty"`
 	Diff      string   `json:"diff,omitempty"`
@@ -67,7 +68,8 @@ func Of(p plan.Plan, secrets redact.Found, clean func(string) string) (d Details
 		ref := o.Ref()
 		shown := Object{
 			Action: o.Action, APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: m.text(ref.Namespace), Name: m.text(ref.Name),
-			Paths: all(o.Paths(), m.text), Reset: all(o.Reset, m.text), Refusal: clean(o.Refusal), Unchecked: clean(o.Unchecked),
+			Paths: all(o.Paths(), m.text), Reset: all(o.Reset, m.text),
+			Reason: clean(o.Reason), Refusal: clean(o.Refusal), Unchecked: clean(o.Unchecked),
 		}
 		before, after, random := m.objects(o.Before, o.After)
 		if shown.Diff, err = unified(shown.ref().String(), before, after); err != nil {

@@ -41,6 +41,9 @@ type entry struct {
 func (d Details) entries() (all []entry) {
 	for _, o := range d.Objects {
 		e := entry{title: fmt.Sprintf("%s %s", o.Action, o.ref()), diff: o.Diff}
+		if o.Reason != "" {
+			e.notes = append(e.notes, "Not deleted, because "+o.Reason)
+		}
 		if o.Refusal != "" {
 			e.notes = append(e.notes, "Would fail: "+o.Refusal)
 		}

@@ -18,9 +18,8 @@ type observer struct {
 	judge rule
 	// rules are those that judge follows. They may read any part of an object.
 	rules expr.Rules
-	// watched selects the objects to watch, and ifDeleted is as in completionWatch.
-	watched   func(*unstructured.Unstructured) bool
-	ifDeleted state
+	// watched selects the objects to watch.
+	watched func(*unstructured.Unstructured) bool
 
 	// causes is nil if Pods are of no interest.
 	causes *causes
@@ -70,6 +69,9 @@ func (o *observer) observe(ctx context.Context, obj *unstructured.Unstructured) 
 	if live == nil && watching {
 		return pending("deleted, and its last state has yet to be read"), nil
 	}
+	if live == nil && w != nil {
+		return w.recall(ctx)
+	}
 	return s, nil
 }
 
@@ -84,7 +86,7 @@ func (o *observer) startWatch(ctx context.Context, obj, live *unstructured.Unstr
 		return false, err
 	}
 	api := o.conn.Dynamic().Resource(mapping.Resource).Namespace(obj.GetNamespace())
-	w := &completionWatch{api: api, name: obj.GetName(), version: version, ifDeleted: o.ifDeleted, onFailing: o.signal, stopped: make(chan struct{})}
+	w := &completionWatch{api: api, name: obj.GetName(), version: version, onFailing: o.signal, stopped: make(chan struct{})}
 	go func() {
 		w.run(o.ctx)
 		close(w.stopped)

@@ -194,7 +194,7 @@ func replicas(live *unstructured.Unstructured) (ready, wanted int64) {
 // completion judges a Job or a Pod by whether it has run to its end.
 func completion(_, live *unstructured.Unstructured) state {
 	if live == nil {
-		return done()
+		return deletedUnseen
 	}
 	if kindOf(live) == kindPod {
 		switch text(live, "status", "phase") {

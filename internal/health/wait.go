@@ -34,8 +34,7 @@ const (
 // like one that is not ready yet. A Job or Pod that has ended never is.
 //
 // A Job that is given with a resourceVersion is judged by the last state that it
-// has had since, even if it is gone. That takes the right to watch it; without,
-// one that expires counts as complete once it is gone.
+// has had since, even if it is gone. That takes the right to watch or to list it.
 func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, rules expr.Rules, jobs bool, mayRecover func(live *unstructured.Unstructured) bool, timeout time.Duration, progress func(string)) error {
 	judge := func(obj, live *unstructured.Unstructured) state {
 		s := readinessBy(rules)(obj, live)
@@ -46,7 +45,7 @@ func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Un
 		return s
 	}
 	watched := func(obj *unstructured.Unstructured) bool { return isJob(obj) && rules.For(obj) == nil }
-	o := &observer{conn: conn, judge: judge, rules: rules, watched: watched, ifDeleted: failed("deleted before it finished"), causes: newCauses(NewInspector(conn), nil)}
+	o := &observer{conn: conn, judge: judge, rules: rules, watched: watched, causes: newCauses(NewInspector(conn), nil)}
 	return o.poll(ctx, judged(objs, rules, jobs), timeout, progress)
 }
 
@@ -58,12 +57,12 @@ func WaitGone(ctx context.Context, conn *cluster.Connection, objs []*unstructure
 }
 
 // WaitFinished waits, as Wait does, for a chart's hooks: Jobs must complete and
-// Pods succeed. As in Helm, one that was deleted and not seen to fail has
-// passed, and other kinds are not waited for. If tail is not nil, the error ends with
+// Pods succeed. One that is gone has passed only if its success was seen, and
+// other kinds are not waited for. If tail is not nil, the error ends with
 // the log of the hook that has failed or timed out.
 func WaitFinished(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, tail *LogTail, timeout time.Duration, progress func(string)) error {
 	runnable := slices.DeleteFunc(slices.Clone(objs), func(o *unstructured.Unstructured) bool { return !Runs(o) })
-	o := &observer{conn: conn, judge: completion, watched: Runs, ifDeleted: done(), causes: newCauses(NewInspector(conn), tail)}
+	o := &observer{conn: conn, judge: completion, watched: Runs, causes: newCauses(NewInspector(conn), tail)}
 	return o.poll(ctx, runnable, timeout, progress)
 }
 

@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"context"
+	"strconv"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -21,6 +22,11 @@ import (
 // rewatchPause is the wait after an error that ends a RetryWatcher.
 const rewatchPause = time.Second
 
+var (
+	deletedEarly  = failed("deleted before it finished")
+	deletedUnseen = failed("deleted before its result could be read: grant the right to list and watch its kind")
+)
+
 // A completionWatch watches one Job or Pod until it finishes. A read can miss that:
 // a Job with ttlSecondsAfterFinished: 0 is deleted as soon as it has failed.
 type completionWatch struct {
@@ -28,8 +34,6 @@ type completionWatch struct {
 	name string
 	// version is the resourceVersion up to which nothing was missed.
 	version string
-	// ifDeleted is the result for an object that is deleted before it finishes.
-	ifDeleted state
 	// onFailing is called when a Job is bound to fail, and its Pods may be about to go.
 	onFailing func()
 
@@ -99,7 +103,7 @@ func (w *completionWatch) onEvent(e watch.Event) (finished bool, err error) {
 	}
 	w.version = live.GetResourceVersion()
 	if w.result = completion(nil, live).of(live); e.Type == watch.Deleted && !w.result.final() {
-		w.result = w.ifDeleted
+		w.result = deletedEarly
 	}
 	if !w.result.final() && failing(live) {
 		w.onFailing()
@@ -119,4 +123,46 @@ func (w *completionWatch) relist(ctx context.Context) error {
 	}
 	w.version, w.result = list.GetResourceVersion(), completion(nil, &list.Items[0]).of(&list.Items[0])
 	return nil
+}
+
+// recall returns the result of an object that is gone, and that the watch did not see go. The server
+// keeps a few minutes of the past, so it bisects the resource versions for the object's last state.
+// That takes only the right to list.
+func (w *completionWatch) recall(ctx context.Context) (state, error) {
+	last, err := w.lastState(ctx)
+	switch {
+	case err != nil && !expired(err) && !permanent(err):
+		return state{}, err
+	case last == nil:
+		return deletedUnseen, nil
+	}
+	if s := completion(nil, last).of(last); s.final() {
+		return s, nil
+	}
+	return deletedEarly, nil
+}
+
+func (w *completionWatch) lastState(ctx context.Context) (last *unstructured.Unstructured, err error) {
+	now, err := w.api.List(ctx, metav1.ListOptions{FieldSelector: w.selector()})
+	if err != nil {
+		return nil, err
+	}
+	// A version that is no number is 0, which leaves nothing to search.
+	from, _ := strconv.ParseUint(w.version, 10, 64)
+	to, _ := strconv.ParseUint(now.GetResourceVersion(), 10, 64)
+	for from > 0 && from < to {
+		middle := from + (to-from)/2
+		then, err := w.api.List(ctx, metav1.ListOptions{
+			FieldSelector: w.selector(), ResourceVersion: strconv.FormatUint(middle, 10), ResourceVersionMatch: metav1.ResourceVersionMatchExact,
+		})
+		switch {
+		case err != nil:
+			return nil, err
+		case len(then.Items) == 0:
+			to = middle
+		default:
+			last, from = &then.Items[0], middle+1
+		}
+	}
+	return last, nil
 }

@@ -47,7 +47,12 @@ func (r *run) execute(ctx context.Context, h Hook, event string) error {
 	r.out.Results = append(r.out.Results, Result{Name: h.Name, Event: event, Result: ResultRunning, Job: name})
 	result := &r.out.Results[len(r.out.Results)-1]
 
-	job, started, err := r.start(ctx, h, event)
+	var job *batchv1.Job
+	var started time.Time
+	err := r.retrier(h.timeout()).Do(ctx, func() (err error) {
+		job, started, err = r.start(ctx, h, event)
+		return err
+	})
 	if err != nil && ctx.Err() == nil {
 		result.Result, result.Job = ResultFailed, ""
 		message := r.redact(fmt.Sprintf("%s cannot start %s: %s", hook, where, err))

@@ -2,7 +2,6 @@ package hooks
 
 import (
 	"context"
-	"net/http"
 	"time"
 
 	"github.com/pkg/errors"
@@ -10,19 +9,26 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/providerhelm/provider-helm/internal/apply"
 )
 
-// startTries bounds the tries at starting a hook while the cluster gives no
-// definite answer. Without one the Job may be running, and to call the hook
-// failed would start the next beside it.
+// startTries bounds the tries at starting a hook after an internal error or a conflict.
 const startTries = 6
+
+// retrier repeats a step while the cluster gives no answer. The Job may be running, and to call
+// its hook failed would start the next beside it.
+func (r *run) retrier(timeout time.Duration) *apply.Retrier {
+	return &apply.Retrier{Timeout: timeout, Report: func(err error) {
+		if err != nil {
+			r.report(r.redact("trying again after an error: " + err.Error()))
+		}
+	}}
+}
 
 // start finds the hook's Job or creates it, and says when it was created.
 func (r *run) start(ctx context.Context, h Hook, event string) (*batchv1.Job, time.Time, error) {
 	apis, err := r.conn.APIs(ctx, time.Time{})
-	for try := 1; err != nil && try < startTries && sleep(ctx, firstPoll<<try); try++ {
-		apis, err = r.conn.APIs(ctx, time.Time{})
-	}
 	if err != nil {
 		return nil, time.Time{}, err
 	}
@@ -39,21 +45,16 @@ func (r *run) start(ctx context.Context, h Hook, event string) (*batchv1.Job, ti
 			err = errors.Errorf("namespace %s is being deleted and accepts no new Job; remove the hook to go on without it", r.Namespace)
 		case kerrors.IsNotFound(err):
 			err = errors.Errorf("namespace %s does not exist; create it, or remove the hook", r.Namespace)
-		case !refused(err) && try < startTries && sleep(ctx, firstPoll<<try):
+		case mayPass(err) && try < startTries && sleep(ctx, firstPoll<<try):
 			continue
 		}
 		return nil, time.Time{}, err
 	}
 }
 
-// refused reports whether the cluster would give the same answer again.
-func refused(err error) bool {
-	var status *kerrors.StatusError
-	if !errors.As(err, &status) {
-		return false
-	}
-	code := status.ErrStatus.Code
-	return code < http.StatusInternalServerError && code != http.StatusConflict && code != http.StatusTooManyRequests
+// mayPass reports whether the cluster may give another answer to the same request.
+func mayPass(err error) bool {
+	return kerrors.IsInternalError(err) || kerrors.IsConflict(err) || kerrors.IsAlreadyExists(err)
 }
 
 // ensure returns the Job and when it was created. It reads before it creates,

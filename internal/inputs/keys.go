@@ -59,7 +59,7 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 		k.ApplyKey = revision.Hash(generation, d.Request)
 	}
 	if d.Goal != decide.Present {
-		helm = fmt.Sprint(params.Wait, params.WaitForJobs, params.SkipHooks, d.Timeout, d.KeepHistory)
+		helm = fmt.Sprint(params.Wait, params.WaitForJobs, params.SkipHooks, d.Timeout, d.KeepHistory, params.DataPolicy)
 	}
 	if k.WorkKey = fmt.Sprint(d.Goal, d.May, t, helm); d.RollbackTo != "" {
 		k.WorkKey = fmt.Sprint(d.May, "rollback to ", d.RollbackTo)
@@ -81,7 +81,7 @@ func (in Inputs) helmHash(d decide.Desired) string {
 		{"skipCreateNamespace", params.SkipCreateNamespace}, {"namespace" + labels.Namespace, labels.Namespace != ""},
 		{"metadata" + labels.Metadata, labels.Metadata != ""},
 		{fmt.Sprint("helm", params.HelmVersion), params.HelmVersion != 0}, {string(params.ApplyMethod), params.ApplyMethod != ""},
-		{"recreate", params.OnImmutable == common.ImmutableRecreate},
+		{"recreate", params.OnImmutable == common.ImmutableRecreate}, {"deleteData", params.DataPolicy == common.DataDelete},
 	} {
 		if option.set {
 			parts = append(parts, option.name)

@@ -3,9 +3,12 @@ package manifest
 import (
 	"encoding/base64"
 	"maps"
+	"path"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // FoldSecret returns a Secret as the server stores it, with stringData encoded
@@ -62,4 +65,18 @@ func DeclaredKinds(o *Object) []string {
 		}
 	}
 	return kinds
+}
+
+// StoredAPI returns an API through which a CustomResourceDefinition's resources can be listed. It
+// prefers the version in which they are stored, because that needs no conversion webhook.
+func StoredAPI(crd *Object) (kind schema.GroupVersionKind, resource schema.GroupVersionResource, served bool) {
+	stored, _, _ := unstructured.NestedStringSlice(crd.Object, "status", "storedVersions")
+	for _, api := range DeclaredKinds(crd) {
+		declared := schema.FromAPIVersionAndKind(path.Dir(api), path.Base(api))
+		if !served || slices.Contains(stored, declared.Version) {
+			kind, served = declared, true
+		}
+	}
+	plural, _, _ := unstructured.NestedString(crd.Object, "spec", "names", "plural")
+	return kind, kind.GroupVersion().WithResource(plural), served
 }

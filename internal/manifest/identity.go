@@ -20,6 +20,10 @@ var (
 	Namespace = schema.GroupKind{Kind: "Namespace"}
 	Pod       = schema.GroupKind{Kind: "Pod"}
 	Secret    = schema.GroupKind{Kind: "Secret"}
+
+	Claim       = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Volume      = schema.GroupKind{Kind: "PersistentVolume"}
+	StatefulSet = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 )
 
 // Is reports whether an object is of a kind, in any version.

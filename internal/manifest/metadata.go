@@ -24,6 +24,7 @@ const (
 	AnnotationReleaseNamespace = "meta.helm.sh/release-namespace"
 	annotationResourcePolicy   = "helm.sh/resource-policy"
 	annotationHook             = "helm.sh/hook"
+	annotationDeletePolicy     = "helm.sh/hook-delete-policy"
 )
 
 // Metadata is labels and annotations.
@@ -138,6 +139,9 @@ func Kept(o *Object) bool {
 
 // IsHook reports whether an object is annotated as a chart's hook.
 func IsHook(o *Object) bool { return Annotation(o, annotationHook) != "" }
+
+// NamesDeletePolicy reports whether a hook says when it is to be deleted.
+func NamesDeletePolicy(hook *Object) bool { return Annotation(hook, annotationDeletePolicy) != "" }
 
 // A Release names a Helm release.
 type Release struct{ Namespace, Name string }

@@ -33,6 +33,7 @@ func find(clients []openClient, place common.Target) openClient {
 func (o *Observer) Close() {
 	o.closeIf(func(openClient) bool { return true })
 	o.fields.close()
+	o.retainedGone.close()
 	o.CloseGates()
 }
 

@@ -151,12 +151,8 @@ func (o *namedObject[T]) fetch(ctx context.Context, conn *cluster.Connection, re
 		o.watch = r.watches.SubscribeOne(conn, mapping.Resource, got.name, r.changed)
 	}
 	switch live, err := conn.Dynamic().Resource(mapping.Resource).Namespace(got.name.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}); {
-	case kerrors.IsNotFound(err) && kerrors.IsUnexpectedServerError(err):
-		// This 404 says nothing of the object. Its kind has gone, or a gateway has answered.
-		if kindRemoved(ctx, conn, ref.GroupVersionKind()) {
-			return noKind()
-		}
-		return problem(common.ReasonTargetUnavailable, "cannot read %s: %v", got.name, err)
+	case cluster.NoSuchAPI(err):
+		return noKind()
 	case kerrors.IsNotFound(err):
 		return problem(common.ReasonWaitingForObject, "%s does not exist yet", got.name)
 	case kerrors.IsForbidden(err) || kerrors.IsMethodNotSupported(err):
@@ -183,13 +179,4 @@ func (o *namedObject[T]) mapping(ctx context.Context, conn *cluster.Connection, 
 		o.missedAt = time.Time{}
 	}
 	return conn.RESTMapping(ctx, gvk)
-}
-
-// kindRemoved runs discovery again, and reports whether a kind is definitely not served.
-func kindRemoved(ctx context.Context, conn *cluster.Connection, gvk schema.GroupVersionKind) bool {
-	if _, err := conn.APIs(ctx, time.Now()); err != nil {
-		return false
-	}
-	_, err := conn.RESTMapping(ctx, gvk)
-	return meta.IsNoMatchError(err)
 }

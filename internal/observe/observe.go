@@ -49,6 +49,8 @@ type Observer struct {
 	// awaited are the objects in waitFor, and wave the Releases in rollout.after.
 	awaited namedObjects[*decide.Problem]
 	wave    followedWave
+	// retainedGone says of each retained object whether it has been deleted, or taken by another release.
+	retainedGone namedObjects[bool]
 }
 
 // New returns an Observer, which must be closed. wake is called when a read that was refused
@@ -142,7 +144,7 @@ func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Sa
 				wanted = s.summarize(ctx, in, c.Client, decide.Release{Place: on.Place, History: h}, saved)
 			}
 			if o.readFrom(ctx, c.Connection(), in.Tenant(), summarize) == nil {
-				s.Wanted = wanted
+				s.Wanted = o.withRetained(&s, in, wanted, saved)
 			}
 		}
 	}
@@ -178,7 +180,11 @@ func (o *Observer) readHistory(ctx context.Context, in inputs.Inputs, s *Snapsho
 	if r.OtherOwner, err = (peers{o.cp, in.Release}).otherOwner(ctx, in.Desired, place, h); err != nil || r.OtherOwner != "" {
 		return r, err
 	}
-	return s.summarize(ctx, in, c, r, saved), nil
+	r = s.summarize(ctx, in, c, r, saved)
+	if r.Problem == nil && place == in.Desired.Target {
+		o.readRetained(ctx, in, c.Connection(), r, saved)
+	}
+	return o.withRetained(s, in, r, saved), nil
 }
 
 func (s *Snapshot) unavailable(place common.Target, err error) decide.Release {

@@ -17,11 +17,12 @@ type Action string
 const (
 	Remove   Action = "Remove"
 	Recreate Action = "Recreate"
+	Retain   Action = "Retain"
 	Change   Action = "Change"
 	Add      Action = "Add"
 )
 
-var byHarm = []Action{Remove, Recreate, Change, Add}
+var byHarm = []Action{Remove, Recreate, Retain, Change, Add}
 
 // An Object is what would happen to one object.
 type Object struct {
@@ -31,6 +32,8 @@ type Object struct {
 	// Reset are the paths of live edits that would be undone. An object that someone has
 	// deleted has the path "/".
 	Reset []string
+	// Reason says, for Retain, why the object is not deleted and how to remove it.
+	Reason string
 	// Refusal says why the action would fail on the object.
 	Refusal string
 	// Unchecked says why the server was not asked, if it was not. After is then an estimate.
@@ -104,7 +107,7 @@ func (p Plan) Summary() string {
 		n         int
 		one, many string
 	}{
-		{count[Recreate], "to recreate", "to recreate"}, {refused, "of them refused", "of them refused"},
+		{count[Recreate], "to recreate", "to recreate"}, {count[Retain], "to retain", "to retain"}, {refused, "of them refused", "of them refused"},
 		{reset, "live edit to reset", "live edits to reset"}, {len(p.Hooks), "hook to run", "hooks to run"},
 	} {
 		switch {

@@ -90,6 +90,9 @@ type Facts struct {
 	Adopted []string
 	// IgnoredValues are the paths of the values that the chart does not read.
 	IgnoredValues []string
+	// Retained are the objects that this revision or an earlier one did not delete. Each
+	// revision repeats the list, so that trimming the history loses none.
+	Retained []Retained
 }
 
 // Hash returns a label-safe hash of parts.
@@ -140,6 +143,7 @@ func (f Facts) Encode(number int) (labels, annotations map[string]string) {
 		"test-error":     f.TestError,
 		"adopted":        strings.Join(f.Adopted, "\n"),
 		"ignored-values": strings.Join(f.IgnoredValues, "\n"),
+		"retained":       encodeRetained(f.Retained),
 	})
 	return labels, annotations
 }
@@ -170,6 +174,7 @@ func Decode(number int, labels, annotations map[string]string) Facts {
 		f.Heartbeat = time.UnixMilli(ms)
 	}
 	f.Reason, f.TestError = annotations[Prefix+"reason"], annotations[Prefix+"test-error"]
+	f.Retained = decodeRetained(annotations[Prefix+"retained"])
 	if a := annotations[Prefix+"adopted"]; a != "" {
 		f.Adopted = strings.Split(a, "\n")
 	}

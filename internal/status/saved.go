@@ -46,7 +46,8 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 				Engine:        revision.Engine{Helm: at.HelmVersion, ServerSide: at.ApplyMethod == common.ApplyServerSide},
 				IgnoredValues: at.IgnoredValues,
 			},
-			OwnershipTaken: at.OwnershipTaken, Deployed: at.Deployed, Recent: at.History, Objects: at.Objects, ObjectCount: at.ObjectCount,
+			OwnershipTaken: at.OwnershipTaken, Deployed: at.Deployed, Retained: at.Retained,
+			Recent: at.History, Objects: at.Objects, ObjectCount: at.ObjectCount,
 		},
 	}
 	annotation, annotated := annotations[common.AnnotationTarget]
@@ -91,7 +92,8 @@ func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
 		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,
 		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
-		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
+		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, Retained: seen.Retained,
+		History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
 		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: s.AtProvider.Rollout, RefreshPending: saved.RefreshPending,
 	}
 	switch {

@@ -742,6 +742,15 @@ spec:
                     - Create
                     - CreateReplace
                     type: string
+                  dataPolicy:
+                    description: |-
+                      DataPolicy says what happens to objects that hold data: claims, volumes, what owns them,
+                      Namespaces, and CRDs that have resources. With Retain, the default, no upgrade, rollback or
+                      recreation deletes one, and an uninstall deletes only the release's own data. Delete does as Helm.
+                    enum:
+                    - Retain
+                    - Delete
+                    type: string
                   dependsOn:
                     description: |-
                       DependsOn names Releases of the same kind and namespace that must be Ready
@@ -2248,7 +2257,8 @@ spec:
                           description: A Change is what a plan does to one object.
                           properties:
                             action:
-                              description: Action is Add, Change, Recreate or Remove.
+                              description: Action is Add, Change, Recreate, Remove
+                                or Retain.
                               type: string
                             apiVersion:
                               description: APIVersion of the object.
@@ -2268,6 +2278,10 @@ spec:
                               items:
                                 type: string
                               type: array
+                            reason:
+                              description: Reason says why an object is retained,
+                                and how to remove it.
+                              type: string
                             refusal:
                               description: Refusal says why the operation will fail
                                 on this object.
@@ -2354,6 +2368,37 @@ spec:
                     description: ReleaseDescription is Helm's description of the last
                       revision.
                     type: string
+                  retained:
+                    description: |-
+                      Retained are the objects that were not deleted because they hold data; at most 200. One
+                      leaves the list when it is deleted, or when a revision renders it again.
+                    items:
+                      description: A RetainedObject was due to be deleted, and stays
+                        because it holds data.
+                      properties:
+                        apiVersion:
+                          description: APIVersion of the object.
+                          type: string
+                        kind:
+                          description: Kind of the object.
+                          type: string
+                        name:
+                          description: Name of the object.
+                          type: string
+                        namespace:
+                          description: Namespace of the object, if its kind has one.
+                          type: string
+                        reason:
+                          description: Reason says why it stays, and how to remove
+                            it.
+                          type: string
+                      required:
+                      - apiVersion
+                      - kind
+                      - name
+                      - reason
+                      type: object
+                    type: array
                   revision:
                     description: Revision is the number of the last revision.
                     type: integer

@@ -102,4 +102,6 @@ func running(c *harness.Case, edition string) harness.Check {
 }
 
 // absent passes when nothing of the release is on the target.
-func absent(c *harness.Case) harness.Check { return harness.All(harness.History(), objects(c)) }
+func absent(c *harness.Case) harness.Check {
+	return harness.All(harness.History(), objects(c), claims(c))
+}

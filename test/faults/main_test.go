@@ -17,7 +17,7 @@ var chartURL string
 func TestMain(m *testing.M) {
 	host := charthost.Start(charthost.Options{})
 	defer host.Close()
-	chartURL = host.Add(charthost.Chart{Name: "app", Version: "1.0.0", Templates: map[string]string{"app.yaml": manifest, "immutable.yaml": immutableManifest}})
+	chartURL = host.Add(charthost.Chart{Name: "app", Version: "1.0.0", Templates: map[string]string{"app.yaml": manifest, "immutable.yaml": immutableManifest, "data.yaml": dataManifest}})
 	harness.Main(m)
 }
 

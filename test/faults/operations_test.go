@@ -3,8 +3,6 @@ package faults
 import (
 	"fmt"
 
-	"github.com/pkg/errors"
-
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -29,20 +27,20 @@ func (tr trial) create(values, remediation string) *harness.Release {
 		fmt.Sprintf(`spec: {providerConfigRef: {name: %q}}`, tr.name))
 }
 
-// installed returns a working release, and a check that its main object is
-// never lost: one that was deleted and made again has another UID.
-func (tr trial) installed(remediation string) (*harness.Release, harness.Check) {
+// installed returns a working release, and a check that neither its main object nor any data is
+// lost: what was deleted and made again has another UID. Someone else has a resource of its CRD.
+func (tr trial) installed(remediation string) (r *harness.Release, all, theirs harness.Check) {
 	tr.T.Helper()
-	r := tr.create(`{edition: old}`, remediation)
+	r = tr.create(`{edition: old}`, remediation)
 	r.Wait(harness.Ready)
-	uid := mainObject(tr.Case, r).GetUID()
-	return r, func(r *harness.Release, _ *harness.Object) error {
-		if mainObject(tr.Case, r).Field("metadata.uid") != string(uid) {
-			return errors.New("the release's main object was deleted")
-		}
-		return nil
-	}
+	main, thing := mainObject(tr.Case, r), volumes{}
+	own := volumes{harness.RefTo(&main.Unstructured): main.GetUID()}
+	own.addClaims(tr.Case, r.HelmName)
+	harness.Eventually(tr.T, func() error { return thing.addThing(tr.Case, r.HelmName) })
+	return r, harness.All(own.intact(tr.Case), thing.intact(tr.Case)), thing.intact(tr.Case)
 }
+
+const claim = "PersistentVolumeClaim"
 
 // An operation prepares a trial, calls arm, sets the operation off, and returns
 // the state in which it has to end.
@@ -59,29 +57,29 @@ var operations = []operation{
 		return tr.create(`{edition: old}`, tr.remediation), harness.All(harness.Ready, running(tr.Case, "old"))
 	}},
 	{"upgrade", func(tr trial, arm func()) (*harness.Release, harness.Check) {
-		r, kept := tr.installed(tr.remediation)
+		r, kept, _ := tr.installed(tr.remediation)
 		arm()
 		r.Edit(`values: {edition: new}`)
-		return r, harness.All(harness.Ready, running(tr.Case, "new"), kept)
+		return r, harness.All(harness.Ready, running(tr.Case, "new"), kept, retains("CustomResourceDefinition", "Namespace", claim, claim))
 	}},
 	{"rollback", func(tr trial, arm func()) (*harness.Release, harness.Check) {
-		r, kept := tr.installed(atomic)
+		r, kept, _ := tr.installed(atomic)
 		arm()
 		r.Edit(`values: {edition: new, fail: true}`)
-		return r, harness.All(failedOnce, running(tr.Case, "old"), kept)
+		return r, harness.All(failedOnce, running(tr.Case, "old"), kept, retains(claim), claims(tr.Case, "inside", "new", "old"))
 	}},
 	{"recreate", beginRecreation},
 	{"undo", func(tr trial, arm func()) (*harness.Release, harness.Check) {
 		arm()
-		return tr.create(`{edition: old, fail: true}`, atomic), harness.All(failedOnce, absent(tr.Case))
+		return tr.create(`{edition: old, fail: true}`, atomic), harness.All(failedOnce, objects(tr.Case), claims(tr.Case, "inside", "old"), retains("Namespace", claim, claim))
 	}},
 	{"uninstall", func(tr trial, arm func()) (*harness.Release, harness.Check) {
 		// A failed upgrade that stops halfway leaves objects of both editions.
-		r, _ := tr.installed(`{retries: 0}`)
+		r, _, theirs := tr.installed(`{retries: 0}`)
 		r.Edit(`values: {edition: new, fail: true}`)
 		r.Wait(failedOnce)
 		arm()
 		r.Delete()
-		return r, harness.All(harness.Gone, absent(tr.Case))
+		return r, harness.All(harness.Gone, absent(tr.Case), theirs, namespaceGoes(tr.Case))
 	}},
 }

@@ -46,7 +46,9 @@ func beginRecreation(tr trial, arm func()) (*harness.Release, harness.Check) {
 	r.Wait(harness.Ready)
 	set := tr.Ref("apps/v1", "StatefulSet", r.HelmName)
 	target.Patch(t, set, `{metadata: {finalizers: [example.org/slow]}, spec: {replicas: 3}}`)
-	claim, pod := target.BindClaim(t, tr.Namespace, "data-"+set.Name+"-0", "1Gi", true), target.StartPod(t, set)
+	grown, pod := target.BindClaim(t, tr.Namespace, "data-"+set.Name+"-0", "1Gi", true), target.StartPod(t, set)
+	data := volumes{}
+	data.addClaims(tr.Case, r.HelmName)
 	arm()
 	r.Edit(`values: {edition: new, size: 2Gi}`)
 
@@ -64,7 +66,7 @@ func beginRecreation(tr trial, arm func()) (*harness.Release, harness.Check) {
 		const storage = "spec.resources.requests.storage"
 		live := target.Get(t, set)
 		got := []string{
-			live.Field("spec.replicas"), live.Field("spec.volumeClaimTemplates[0]." + storage), target.Get(t, claim).Field(storage),
+			live.Field("spec.replicas"), live.Field("spec.volumeClaimTemplates[0]." + storage), target.Get(t, grown).Field(storage),
 			target.Get(t, tr.Ref("v1", "ConfigMap", r.HelmName+"-fixed")).Field("data.size"), target.Get(t, pod).Field("metadata.name"),
 		}
 		if diff := cmp.Diff([]string{"3", "2Gi", "2Gi", "2Gi", pod.Name}, got); diff != "" {
@@ -72,5 +74,5 @@ func beginRecreation(tr trial, arm func()) (*harness.Release, harness.Check) {
 		}
 		return nil
 	}
-	return r, harness.All(finishDeletion, harness.Ready, running(tr.Case, "new"), nothingLost)
+	return r, harness.All(finishDeletion, harness.Ready, running(tr.Case, "new"), nothingLost, data.intact(tr.Case))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"slices"
 	"strings"
 	"sync"
@@ -15,47 +16,59 @@ import (
 // batchSize is how many trials share a provider process, and its crash.
 const batchSize = 25
 
-// A mode is a way to break an operation. A read has no effect to lose, so only
-// errorBefore counts reads.
+// A mode is a way to break an operation. A read has no effect to lose, so the modes that
+// let a request take effect count only writes.
 type mode struct {
-	name         string
-	counts       func(harness.Request) bool
-	after, crash bool
+	name  string
+	fault harness.Fault
+	// unanswered is true for a fault that says nothing of the request, and so must change nothing.
+	unanswered bool
 }
 
+func (m mode) crashes() bool { return m.fault.Hang }
+
 var (
-	errorBefore = mode{name: "error-before", counts: harness.NotWatch}
-	errorAfter  = mode{name: "error-after", counts: harness.IsWrite, after: true}
-	crashBefore = mode{name: "crash-before", counts: harness.IsWrite, crash: true}
-	crashAfter  = mode{name: "crash-after", counts: harness.IsWrite, after: true, crash: true}
+	errorBefore = mode{name: "error-before", fault: harness.Fault{Match: harness.NotWatch}}
+	errorAfter  = mode{name: "error-after", fault: harness.Fault{Match: harness.IsWrite, After: true}}
+	crashBefore = mode{name: "crash-before", fault: harness.Fault{Match: harness.IsWrite, Hang: true}}
+	crashAfter  = mode{name: "crash-after", fault: harness.Fault{Match: harness.IsWrite, After: true, Hang: true}}
+
+	gateway404  = mode{name: "gateway", unanswered: true, fault: harness.Fault{Match: harness.NotWatch, Respond: http.NotFound}}
+	unavailable = mode{name: "unavailable", unanswered: true, fault: harness.Fault{Match: harness.NotWatch, Status: http.StatusServiceUnavailable}}
+	lostAnswer  = mode{name: "lost", unanswered: true, fault: harness.Fault{Match: harness.IsWrite, After: true, Respond: hangUp}}
 )
+
+func hangUp(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
 
 // A point is the nth request of an operation, broken in one way.
 type point struct {
 	operation operation
 	mode      mode
 	n         int
+	// history is the states of the revisions when nothing breaks.
+	history []string
 }
 
 func (p point) String() string { return fmt.Sprintf("%s-%s-%d", p.operation.name, p.mode.name, p.n) }
 
 // TestSweep shows that no error and no crash, at any step of any operation,
-// keeps a release from converging or leaves anything behind.
+// keeps a release from converging or leaves anything behind, and that none loses data.
+// A fault that is no answer does not even change the revisions.
 func TestSweep(t *testing.T) {
-	generator, requests := seeded(t), record(t)
+	generator, unbroken := seeded(t), record(t)
 	if t.Failed() {
 		return
 	}
-	for _, modes := range [][]mode{{errorBefore, errorAfter}, {crashBefore, crashAfter}} {
+	for _, modes := range [][]mode{{errorBefore, errorAfter, gateway404, unavailable, lostAnswer}, {crashBefore, crashAfter}} {
 		var points []point
 		for _, m := range modes {
 			for _, op := range operations {
 				var steps, always []point
-				for _, r := range requests[op.name] {
-					if !m.counts(r) {
+				for _, r := range unbroken[op.name].requests {
+					if !m.fault.Match(r) {
 						continue
 					}
-					steps = append(steps, point{op, m, len(steps) + 1})
+					steps = append(steps, point{op, m, len(steps) + 1, unbroken[op.name].history})
 					if m.name == crashAfter.name && deletesStatefulSet(r) {
 						always = append(always, steps[len(steps)-1])
 					}
@@ -72,7 +85,7 @@ func TestSweep(t *testing.T) {
 	}
 }
 
-// draw picks two steps, first those that every sample must have. The number of reads varies by
+// draw picks a step, and any that every sample must have. The number of reads varies by
 // one or two between runs, so each step gets a lot that does not depend on how many follow it.
 func draw(random *rand.Rand, steps, always []point) []point {
 	lots := map[int]uint64{}
@@ -83,14 +96,20 @@ func draw(random *rand.Rand, steps, always []point) []point {
 		lots[p.n] = 0
 	}
 	byLot := slices.SortedFunc(slices.Values(steps), func(a, b point) int { return cmp.Compare(lots[a.n], lots[b.n]) })
-	return byLot[:min(len(byLot), 2)]
+	return byLot[:min(len(byLot), 1+len(always))]
 }
 
-// record returns the requests that each operation makes when nothing breaks.
-func record(t *testing.T) map[string][]harness.Request {
+// A run is what an operation does when nothing breaks.
+type run struct {
+	requests []harness.Request
+	history  []string
+}
+
+// record returns the run of each operation.
+func record(t *testing.T) map[string]run {
 	t.Helper()
 	var mu sync.Mutex
-	requests := map[string][]harness.Request{}
+	runs := map[string]run{}
 	t.Run("unbroken", func(t *testing.T) {
 		c := harness.New(t, harness.OwnProvider)
 		startProvider(c, "1h")
@@ -103,11 +122,11 @@ func record(t *testing.T) map[string][]harness.Request {
 				t.Logf("%d requests, of which %d write", len(tr.Proxy.Requests(harness.NotWatch)), len(tr.Proxy.Requests(harness.IsWrite)))
 				mu.Lock()
 				defer mu.Unlock()
-				requests[op.name] = tr.Proxy.Requests()
+				runs[op.name] = run{tr.Proxy.Requests(), c.Target.HelmStates(t, r.HelmNamespace, r.HelmName)}
 			})
 		}
 	})
-	return requests
+	return runs
 }
 
 func newTrial(t *testing.T, shared *harness.Case, name string, scope harness.Scope) trial {
@@ -154,7 +173,7 @@ func sweep(t *testing.T, points []point) {
 		})
 	}
 	defer trials.Wait()
-	if !points[0].mode.crash {
+	if !points[0].mode.crashes() {
 		return
 	}
 	arriving.Wait()
@@ -169,16 +188,21 @@ func sweep(t *testing.T, points []point) {
 
 // try calls start before it sets the operation off, and crash once it is held.
 func (p point) try(tr trial, start, crash func()) {
-	if p.mode.crash {
-		// With no retry to spend, a crash that counted as a failure would stay one.
+	if p.mode.crashes() || p.mode.unanswered {
+		// With no retry to spend, a fault that counted as a failure would stay one.
 		tr.remediation = atomic
 	}
 	var fault *harness.Injection
 	r, converged := p.operation.begin(tr, func() {
 		start()
 		tr.Proxy.Reset()
-		fault = tr.Proxy.Inject(harness.Fault{Match: p.mode.counts, Nth: p.n, After: p.mode.after, Hang: p.mode.crash})
+		nth := p.mode.fault
+		nth.Nth = p.n
+		fault = tr.Proxy.Inject(nth)
 	})
+	if p.mode.unanswered {
+		converged = harness.All(converged, harness.History(p.history...))
+	}
 	r.Wait(func(r *harness.Release, o *harness.Object) error {
 		if fault.Fired() > 0 {
 			return nil
@@ -187,14 +211,14 @@ func (p point) try(tr trial, start, crash func()) {
 	})
 	if fault.Fired() == 0 {
 		// How often the history is read depends on how soon a watch catches up.
-		if p.mode.name != errorBefore.name {
+		if p.mode.fault.After || p.mode.crashes() {
 			tr.T.Fatalf("the operation ended without its write number %d", p.n)
 		}
 		tr.T.Skipf("the operation needed fewer than %d requests this time", p.n)
 	}
-	broken := tr.Proxy.Requests(p.mode.counts)[p.n-1]
+	broken := tr.Proxy.Requests(p.mode.fault.Match)[p.n-1]
 	tr.T.Log(broken.Method, strings.ReplaceAll(broken.Path, r.HelmName, "NAME"))
-	if p.mode.crash {
+	if p.mode.crashes() {
 		crash()
 	}
 	r.Wait(converged)

@@ -4,13 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/pkg/errors"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/test/charthost"
@@ -26,8 +29,8 @@ const (
 )
 
 // TestRandomWalk lets people, crashes and other writers loose on a few Releases. Throughout,
-// nothing foreign changes and Ready is never true for an older spec. After each round the
-// Releases converge, and deleting them leaves nothing.
+// nothing foreign changes, no data is lost but by an uninstall, and Ready is never true for an
+// older spec. After each round the Releases converge, and deleting them leaves nothing.
 func TestRandomWalk(t *testing.T) {
 	length := time.Duration(0)
 	if everything() {
@@ -41,6 +44,7 @@ func TestRandomWalk(t *testing.T) {
 	startProvider(w.c, "500ms")
 	startProvider(w.second, "500ms")
 	w.installForeign()
+	w.guardDeletions()
 
 	rounds, counts := 0, map[string]int{}
 	for end := time.Now().Add(length); rounds == 0 || time.Now().Before(end); rounds++ {
@@ -59,6 +63,7 @@ func TestRandomWalk(t *testing.T) {
 			w.pause()
 			w.checkForeign()
 			one.checkReady()
+			one.checkData()
 		}
 		for _, one := range all {
 			one.finish()
@@ -95,6 +100,23 @@ func (w *walk) foreignState() string {
 		w.c.Target.Get(w.t, w.c.Ref("v1", "ConfigMap", foreignName)).Field("metadata"))
 }
 
+// guardDeletions fails the test if the provider deletes a claim or a Namespace of a release that it
+// is not uninstalling.
+func (w *walk) guardDeletions() {
+	holdsVolume := regexp.MustCompile(`^/api/v1/namespaces/(?:.*/persistentvolumeclaims/)?(r\d+w\d+-[ab])[^/]*$`)
+	w.c.Proxy.Inject(harness.Fault{Match: func(r harness.Request) bool {
+		match := holdsVolume.FindStringSubmatch(r.Path)
+		if r.Method != http.MethodDelete || match == nil {
+			return false
+		}
+		states := w.c.Target.HelmStates(w.t, w.c.Namespace, match[1])
+		if len(states) > 0 && !strings.HasPrefix(states[len(states)-1], "uninstall") {
+			w.t.Errorf("%s, while the revisions were %v", r, states)
+		}
+		return false
+	}})
+}
+
 func (w *walk) checkForeign() {
 	if now := w.foreignState(); now != w.foreign {
 		w.t.Fatalf("the foreign release has changed from\n%s\nto\n%s", w.foreign, now)
@@ -111,6 +133,9 @@ type walker struct {
 	// versions returns those of the Release since the last call.
 	versions func() []*harness.Object
 	log      []string
+	// own are the claims seen since the last uninstall, and nil while another may be under way.
+	// theirs are others' resources of the chart's CRD, which outlast an uninstall too.
+	own, theirs volumes
 }
 
 func named(name string) string {
@@ -122,7 +147,7 @@ func spec(edition string) string {
 }
 
 func (w *walk) newWalker(id string, s harness.Scope) *walker {
-	one := &walker{walk: w, scope: s, id: id, Release: w.c.Release(s, id, spec("first"), named(id+"-a"))}
+	one := &walker{walk: w, scope: s, id: id, own: volumes{}, theirs: volumes{}, Release: w.c.Release(s, id, spec("first"), named(id+"-a"))}
 	one.versions = w.c.Control.Watch(w.t, one.Ref, "")
 	w.t.Cleanup(func() {
 		if w.t.Failed() {
@@ -147,7 +172,25 @@ func (w *walker) checkReady() {
 	}
 }
 
+// checkData requires that all data seen so far is still there.
+func (w *walker) checkData() {
+	harness.Must(w.t, harness.All(w.own.intact(w.c), w.theirs.intact(w.c))(w.Release, nil))
+	if w.own != nil {
+		w.own.addClaims(w.c, w.HelmName)
+	}
+}
+
+// dropTheirs deletes others' resources, as their owner would.
+func (w *walker) dropTheirs() {
+	w.checkData()
+	for ref := range w.theirs {
+		w.c.Target.Delete(w.t, ref)
+	}
+	clear(w.theirs)
+}
+
 func (w *walker) moveTo(name string) {
+	w.own = nil
 	w.Patch(named(name))
 	w.HelmName = name
 }
@@ -158,6 +201,10 @@ func (w *walker) converge() {
 	edition := fmt.Sprint("good", w.editions)
 	w.Edit(fmt.Sprintf(`{installed: true, onMove: Uninstall, values: {edition: %s, fail: null}}`, edition))
 	w.Wait(harness.Ready, holds(w.c, edition), harness.Field("status.atProvider.target.name", w.HelmName))
+	if w.own == nil {
+		w.own = volumes{}
+	}
+	w.checkData()
 }
 
 // finish visits both names, so that no release stays orphaned, and deletes the Release.
@@ -166,6 +213,7 @@ func (w *walker) finish() {
 		w.moveTo(place)
 		w.converge()
 	}
+	w.dropTheirs()
 	w.Delete()
 	for _, w.HelmName = range []string{w.id + "-a", w.id + "-b"} {
 		w.Wait(harness.Gone, absent(w.c))
@@ -176,6 +224,9 @@ func (w *walker) finish() {
 // byHand runs a Helm CLI on the release, and waits until the provider has put the spec back.
 func (w *walker) byHand(cli harness.CLI) {
 	w.converge()
+	// The Helm CLI spares no data.
+	w.dropTheirs()
+	w.own = nil
 	args := [][]string{
 		{"upgrade", w.HelmName, chartURL, "--set", "edition=manual"},
 		{"rollback", w.HelmName},
@@ -216,7 +267,17 @@ var events = []struct {
 	{"remediation", func(w *walker) {
 		w.Edit(fmt.Sprintf(`remediation: {strategy: %s, retries: %d, backoff: 100ms}`, []string{"Retry", "Rollback"}[w.random.IntN(2)], w.random.IntN(3)))
 	}},
-	{"installed false", func(w *walker) { w.Edit(`installed: false`) }},
+	{"installed false", func(w *walker) {
+		w.own = nil
+		w.Edit(`installed: false`)
+	}},
+	{"good edit", (*walker).converge},
+	{"their resource", func(w *walker) {
+		w.converge()
+		w.Edit(`values: {edition: e0}`)
+		w.Wait(harness.Ready)
+		harness.Eventually(w.t, func() error { return client.IgnoreAlreadyExists(w.theirs.addThing(w.c, w.HelmName)) })
+	}},
 	{"force", func(w *walker) { w.Annotate(common.AnnotationForceUpgrade, fmt.Sprint(w.random.Int())) }},
 	{"kill", func(w *walker) {
 		w.Edit(fmt.Sprintf(`{installed: true, values: {edition: k%d}}`, w.random.IntN(4)))
@@ -236,6 +297,7 @@ var events = []struct {
 	}},
 	{"restore", func(w *walker) { w.Release = w.c.Restore(w.Release) }},
 	{"deletion", func(w *walker) {
+		w.own = nil
 		w.Delete()
 		w.Wait(harness.Gone)
 		w.Release = w.c.Release(w.scope, w.id, spec("again"), named(w.HelmName))

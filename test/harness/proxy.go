@@ -41,6 +41,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	requests []Request
 	faults   []*Injection
+	dropped  []string
 }
 
 // A Request is one that reached the proxy.
@@ -174,6 +175,21 @@ func (p *Proxy) SetDown(down bool) {
 // SetLatency delays every request.
 func (p *Proxy) SetLatency(d time.Duration) { p.latency.Store(int64(d)) }
 
+// DropHeader takes a header off every request from now on.
+func (p *Proxy) DropHeader(name string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.dropped = append(p.dropped, name)
+}
+
+func (p *Proxy) dropHeaders(r *http.Request) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, name := range p.dropped {
+		r.Header.Del(name)
+	}
+}
+
 // Inject puts a fault in force. Where several apply, the oldest acts.
 func (p *Proxy) Inject(f Fault) *Injection {
 	if f.Match == nil {
@@ -226,6 +242,7 @@ func (p *Proxy) record(r Request) *Injection {
 func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	i := p.record(Request{Method: r.Method, Path: r.URL.Path, Name: createdName(r), Query: r.URL.Query(), Header: r.Header.Clone()})
 	time.Sleep(time.Duration(p.latency.Load()))
+	p.dropHeaders(r)
 	if i == nil {
 		p.forward.ServeHTTP(w, r)
 		return

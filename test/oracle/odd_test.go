@@ -82,7 +82,7 @@ func TestOddCharts(t *testing.T) { runAll(t, oddCharts()) }
 
 func oddCharts() map[string]scenario {
 	all := map[string]scenario{}
-	for _, group := range []map[string]scenario{rendering(), applying(), hooks(), failures()} {
+	for _, group := range []map[string]scenario{rendering(), applying(), hooks(), failures(), data()} {
 		for name, s := range group {
 			all[name] = s
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/test/charthost"
@@ -22,6 +23,10 @@ type scenario struct {
 	only harness.CLI
 	// ignore is the Release's driftDetection.ignore.
 	ignore []manifest.Ignore
+	// retainData is the default dataPolicy, Retain. Other scenarios run with Delete.
+	retainData bool
+	// timeout, if set, is our side's waitTimeout.
+	timeout time.Duration
 	// random matches text that the chart makes up anew each time.
 	random string
 }
@@ -106,7 +111,7 @@ func (s scenario) run(t *testing.T, cli harness.CLI) {
 		scenario: s, t: t, seen: map[harness.Ref]bool{}, intended: slices.Clone(always),
 		theirs: newProgram(t, cli, theirCluster, namespace), ours: newClient(t, engineOf(cli), ourCluster, namespace),
 	}
-	tr.ours.ignore = s.ignore
+	tr.ours.ignore, tr.ours.retainData, tr.ours.timeout = s.ignore, s.retainData, s.timeout
 	for _, c := range []*harness.Cluster{theirCluster, ourCluster} {
 		c.Kubelet(t, namespace, harness.ByImage)
 	}

@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -95,9 +96,13 @@ func (p *program) do(a action) error {
 type client struct {
 	place
 	*helm.Client
-	engine revision.Engine
-	ignore []manifest.Ignore
-	force  bool
+	engine  revision.Engine
+	ignore  []manifest.Ignore
+	force   bool
+	timeout time.Duration
+	// retainData is dataPolicy: Retain. The comparisons with Helm leave it off.
+	retainData          bool
+	recreate, skipHooks bool
 	// warnings are those of the last action, each after its reason.
 	warnings []string
 }
@@ -132,7 +137,8 @@ func (c *client) do(a action) error {
 	runner := operation.NewRunner(1, time.Hour, logging.NewNopLogger())
 	op := runner.Run(releaseName, func() {}, func(ctx context.Context, op *operation.Operation) error {
 		d.Options = helm.Options{
-			History: history, Operation: op, Timeout: harness.Timeout, Ignore: c.ignore, ForceConflicts: c.force,
+			History: history, Operation: op, Timeout: cmp.Or(c.timeout, harness.Timeout), Ignore: c.ignore, ForceConflicts: c.force,
+			DeleteData: !c.retainData, Retained: history.Last().Retained, RecreateImmutable: c.recreate, SkipHooks: c.skipHooks,
 			Redact: func(text string) string { return text },
 			Warn:   func(reason, message string) { c.warnings = append(c.warnings, reason+": "+message) },
 		}

@@ -71,8 +71,14 @@ func (p *Pool) newConnection(k key, cfg *rest.Config, restricted bool) (*Connect
 		return nil, errors.Wrap(err, "cannot use the ProviderConfig's credentials")
 	}
 
+	var transport http.RoundTripper = &sameHostTransport{server: server, next: authenticated}
+	if user := cfg.Impersonate.UserName; user != "" {
+		if transport, err = confirmImpersonation(user, c.config(), transport); err != nil {
+			return nil, errors.Wrap(err, "cannot create clients for the cluster")
+		}
+	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
-	c.transport = &contextTransport{ctx: c.ctx, next: &sameHostTransport{server: server, next: authenticated}}
+	c.transport = &contextTransport{ctx: c.ctx, next: &notFoundTransport{conn: c, prefix: server.Path, next: transport}}
 	if err := c.makeClients(); err != nil {
 		c.close()
 		return nil, errors.Wrap(err, "cannot create clients for the cluster")

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -25,6 +26,9 @@ type APIs struct {
 	// Versions is sorted, in the form of Helm's Capabilities: "group/version"
 	// and "group/version/Kind".
 	Versions []string
+	// Partial is true if a group version is registered and does not answer. It is among
+	// Versions, without its kinds.
+	Partial bool
 }
 
 // A catalog is the immutable result of one fetch.
@@ -34,6 +38,8 @@ type catalog struct {
 	// kinds lists the versions of each kind, the preferred one first.
 	kinds  map[schema.GroupKind][]meta.RESTMapping
 	failed map[schema.GroupVersion]error
+	// stored has each resource that is served, and is true for one whose objects can be listed and deleted.
+	stored map[schema.GroupVersionResource]bool
 }
 
 type discoveryCache struct {
@@ -51,8 +57,7 @@ type fetch struct {
 	err  error
 }
 
-// APIs returns what the cluster serves, as of notBefore or later. A group
-// whose discovery fails is left out.
+// APIs returns what the cluster serves, as of notBefore or later.
 func (c *Connection) APIs(ctx context.Context, notBefore time.Time) (*APIs, error) {
 	cat, err := c.catalog(ctx, notBefore)
 	if err != nil {
@@ -77,6 +82,23 @@ func (c *Connection) RESTMapping(ctx context.Context, gvk schema.GroupVersionKin
 		return nil, err
 	}
 	return cat.mapping(gvk)
+}
+
+// NamespacedKinds returns the preferred resource of each kind that a namespace can hold, as of
+// notBefore or later.
+func (c *Connection) NamespacedKinds(ctx context.Context, notBefore time.Time) ([]meta.RESTMapping, error) {
+	cat, err := c.catalog(ctx, notBefore)
+	if err != nil {
+		return nil, err
+	}
+	var all []meta.RESTMapping
+	for _, versions := range cat.kinds {
+		if preferred := versions[0]; preferred.Scope == meta.RESTScopeNamespace && cat.stored[preferred.Resource] {
+			all = append(all, preferred)
+		}
+	}
+	slices.SortFunc(all, func(a, b meta.RESTMapping) int { return strings.Compare(a.Resource.String(), b.Resource.String()) })
+	return all, nil
 }
 
 // catalog returns the result of a fetch that started at or after notBefore.
@@ -119,10 +141,6 @@ func (d *discoveryCache) run(ctx context.Context, f *fetch) {
 	ctx, cancel := context.WithTimeout(ctx, discoveryTimeout)
 	defer cancel()
 	cat, err := discover(ctx, d.client)
-	if apierrors.IsNotFound(err) {
-		// Callers must not take this for a missing object.
-		err = errors.New("the server does not answer as Kubernetes does: check the kubeconfig's server")
-	}
 
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -133,7 +151,7 @@ func (d *discoveryCache) run(ctx context.Context, f *fetch) {
 }
 
 func discover(ctx context.Context, client *discovery.DiscoveryClient) (*catalog, error) {
-	cat := &catalog{started: time.Now(), kinds: map[schema.GroupKind][]meta.RESTMapping{}}
+	cat := &catalog{started: time.Now(), kinds: map[schema.GroupKind][]meta.RESTMapping{}, stored: map[schema.GroupVersionResource]bool{}}
 	info, err := client.ServerVersionWithContext(ctx)
 	if err != nil {
 		return nil, err
@@ -147,6 +165,10 @@ func discover(ctx context.Context, client *discovery.DiscoveryClient) (*catalog,
 		return nil, err
 	}
 	cat.failed = failed
+	for gv := range failed {
+		cat.apis.Versions = append(cat.apis.Versions, gv.String())
+	}
+	cat.apis.Partial = len(failed) > 0
 
 	resources := make(map[string][]metav1.APIResource, len(lists))
 	for _, list := range lists {
@@ -185,11 +207,18 @@ func (c *catalog) add(gv schema.GroupVersion, resources []metav1.APIResource) {
 		if r.Namespaced {
 			m.Scope = meta.RESTScopeNamespace
 		}
+		c.stored[m.Resource] = slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "delete")
 		kind := m.GroupVersionKind.GroupKind()
 		// If two resources of a version have the same kind, the last one wins, as in Helm.
 		same := func(o meta.RESTMapping) bool { return o.GroupVersionKind == m.GroupVersionKind }
 		c.kinds[kind] = append(slices.DeleteFunc(c.kinds[kind], same), m)
 	}
+}
+
+// lacks reports whether a resource is definitely not served.
+func (c *catalog) lacks(resource schema.GroupVersionResource) bool {
+	_, served := c.stored[resource]
+	return !served && c.failed[resource.GroupVersion()] == nil
 }
 
 func (c *catalog) mapping(gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
@@ -201,7 +230,7 @@ func (c *catalog) mapping(gvk schema.GroupVersionKind) (*meta.RESTMapping, error
 	}
 	for gv := range c.failed {
 		if gv.Group == gvk.Group && wanted(gv.Version) {
-			return nil, errors.Errorf("cannot tell whether the cluster serves %s: discovery of %q fails, so check its APIService", gvk.Kind, gvk.Group)
+			return nil, apierrors.NewServiceUnavailable(fmt.Sprintf("cannot tell whether the cluster serves %s: discovery of %q fails, so check its APIService", gvk.Kind, gvk.Group))
 		}
 	}
 	missing := &meta.NoKindMatchError{GroupKind: gvk.GroupKind()}

@@ -45,19 +45,16 @@ func (c *Connection) ReadServed(ctx context.Context, gvk schema.GroupVersionKind
 		}
 		return read(mapping)
 	}
-	asked := time.Now()
-	if err := attempt(); !noSuchAPI(err) {
+	if err := attempt(); !NoSuchAPI(err) {
 		return err
 	}
-	if _, err := c.APIs(ctx, asked); err != nil {
-		return err
-	}
+	// The transport has brought discovery up to date.
 	return attempt()
 }
 
-// noSuchAPI reports whether err is a 404 for an API that is not served. A 404 for a
+// NoSuchAPI reports whether err is a 404 for an API that is not served. A 404 for a
 // missing object differs in that it names the object.
-func noSuchAPI(err error) bool {
+func NoSuchAPI(err error) bool {
 	var status *kerrors.StatusError
 	if !kerrors.IsNotFound(err) || !errors.As(err, &status) {
 		return false

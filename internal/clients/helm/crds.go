@@ -8,6 +8,7 @@ import (
 
 	lru "github.com/hashicorp/golang-lru/v2"
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
@@ -64,28 +65,22 @@ func (s *session) pendingCRDs(d Deployment, r render.Request) ([]*manifest.Objec
 	return pending, s.setServedNamespaces(s.ctx, pending)
 }
 
-// movedToCRDFolder returns a test for the objects that the chart now has in a crds
-// folder. Pruning such a CRD would delete all of its custom resources. The chart is
-// read only if a CRD is among the obsolete objects.
-func (s *session) movedToCRDFolder(d Deployment, r render.Request, obsolete []*manifest.Object) (func(*manifest.Object) bool, error) {
-	ids := map[manifest.ID]bool{}
-	moved := func(o *manifest.Object) bool { return ids[manifest.IDOf(o)] }
+// inCRDFolders returns the IDs of the objects in the chart's crds folders. It reads the chart only
+// if a CRD is among the obsolete objects.
+func (s *session) inCRDFolders(d Deployment, r render.Request, obsolete []*manifest.Object) (sets.Set[manifest.ID], error) {
 	if !d.Chart.HasCRDs || !slices.ContainsFunc(obsolete, func(o *manifest.Object) bool { return manifest.Is(o, manifest.CRD) }) {
-		return moved, nil
+		return nil, nil
 	}
 	files, err := s.workers.CRDs(s.ctx, r, nil, s.workerCallbacks(d, r))
 	if err != nil {
 		return nil, err
 	}
+	var objs []*manifest.Object
 	for _, file := range files {
-		if _, err := s.setNamespaces(s.ctx, file.Objects); err != nil {
-			return nil, err
-		}
-		for _, o := range file.Objects {
-			ids[manifest.IDOf(o)] = true
-		}
+		objs = append(objs, file.Objects...)
 	}
-	return moved, nil
+	_, err = s.setNamespaces(s.ctx, objs)
+	return idsOf(objs), err
 }
 
 // installCRDs writes the pending CRDs, and returns the cluster's APIs once the kinds
@@ -97,7 +92,7 @@ func (s *session) installCRDs(d Deployment, r render.Request) (render.Capabiliti
 		return r.Capabilities, err
 	}
 	var kinds []string
-	a := s.applier(d.Engine, &inventory{})
+	a := s.applier(d.Engine, nil)
 	write := func(ctx context.Context, o *manifest.Object) (err error) {
 		var live *manifest.Object
 		if d.ReplaceCRDs {
@@ -126,7 +121,11 @@ func (s *session) awaitServed(ctx context.Context, kinds []string) (c render.Cap
 	defer cancel()
 	pace := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 5}
 	err = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (done bool, err error) {
-		if c, err = s.discover(ctx, time.Now()); err != nil {
+		err = s.retrier.Do(ctx, func() (err error) {
+			c, err = s.discover(ctx, time.Now())
+			return err
+		})
+		if err != nil {
 			return false, err
 		}
 		missing = slices.DeleteFunc(missing, func(kind string) bool { return slices.Contains(c.APIVersions, kind) })

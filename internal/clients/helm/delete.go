@@ -1,28 +1,28 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-	"k8s.io/client-go/rest"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
+	"github.com/providerhelm/provider-helm/internal/health"
 	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/redact"
-	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
-// A deletionRule decides which live objects a release may delete. Every deletion
-// of a chart's object goes through it, as apply.Applier's MayDelete.
+// A deletionRule says which live objects are a release's to delete, whatever they hold. It is the
+// first question that a guard asks.
 type deletionRule struct {
 	release   manifest.Release
 	inventory *inventory
-	// forHook is true if the object is to be deleted as one of the chart's hooks.
-	forHook bool
+	// forHook is true if the object is to be deleted as one of the chart's hooks, and dueAgain
+	// if that is to make way for its next run.
+	forHook, dueAgain bool
 }
 
 func (r deletionRule) allows(live *manifest.Object) bool {
@@ -33,9 +33,11 @@ func (r deletionRule) allows(live *manifest.Object) bool {
 	marked := manifest.OwnerOf(live) == r.release
 	if r.forHook {
 		// Hooks bear no marks, and the items of a hook that is a List lack the hook
-		// annotation too. As in Helm, keep does not protect a hook, and a CRD always stays.
-		isHook := manifest.IsHook(live) || !marked && apply.WrittenByHelm(live)
-		return !manifest.Is(live, manifest.CRD) && (isHook || marked && !manifest.Kept(live))
+		// annotation too. As in Helm, a CRD always stays.
+		ours := manifest.IsHook(live) || marked || apply.WrittenByHelm(live)
+		// A hook's Job or Pod could never run again if keep held it for good.
+		rerun := r.dueAgain && health.Runs(live) && manifest.IsHook(live)
+		return ours && !manifest.Is(live, manifest.CRD) && (rerun || !manifest.Kept(live))
 	}
 	// An object without marks is the release's only if a revision is known to have
 	// applied it: a failed one may list an object that it never reached.
@@ -48,10 +50,49 @@ func isNamespaceOf(r manifest.Release, o *manifest.Object) bool {
 	return manifest.Is(o, manifest.Namespace) && o.GetName() == r.Namespace
 }
 
-// prune deletes objects of the release's manifests, in Helm's order for an uninstall.
-func (s *session) prune(e revision.Engine, inv *inventory, objs []*manifest.Object) ([]*manifest.Object, error) {
-	manifest.SortByKind(objs, render.Version(e.Helm).UninstallOrder())
-	return s.deleteAll(s.applier(e, inv), objs)
+// drop sets what a change deletes: the objects of earlier revisions that it lacks. One that has become
+// a hook stays.
+func (s *session) drop(ch *change) error {
+	obsolete := ch.inventory.obsolete(ch.objects)
+	if s.DeleteData {
+		retained, err := s.leftovers(s.earlierRetained(), ch.inventory)
+		if err != nil {
+			return err
+		}
+		obsolete = append(obsolete, without(retained, idsOf(ch.objects))...)
+	}
+	hooks, err := s.hooksAmong(ch.record, obsolete)
+	if err != nil {
+		return err
+	}
+	ch.obsolete = without(obsolete, hooks)
+	ch.guard = s.newGuard(ch.inventory, allData, ch.obsolete)
+	return nil
+}
+
+func without(objs []*manifest.Object, ids sets.Set[manifest.ID]) []*manifest.Object {
+	return slices.DeleteFunc(objs, func(o *manifest.Object) bool { return ids.Has(manifest.IDOf(o)) })
+}
+
+// hooksAmong returns the IDs of a record's hooks that have the kind and name of one of objs.
+func (s *session) hooksAmong(r *storage.Record, objs []*manifest.Object) (sets.Set[manifest.ID], error) {
+	var hooks []*manifest.Object
+	for _, h := range r.Hooks {
+		if slices.ContainsFunc(objs, func(o *manifest.Object) bool { return isHookFor(h, o) }) {
+			// A malformed hook is an error only when it is due to run.
+			parsed, _ := s.workers.Parse(s.ctx, h.Manifest)
+			hooks = append(hooks, parsed...)
+		}
+	}
+	_, err := s.setNamespaces(s.ctx, hooks)
+	return idsOf(hooks), err
+}
+
+// prune deletes what a change drops, in Helm's order for an uninstall.
+func (s *session) prune(ch change) error {
+	manifest.SortByKind(ch.obsolete, render.Version(ch.engine.Helm).UninstallOrder())
+	_, err := s.deleteAll(s.applier(ch.engine, ch.guard), ch.obsolete)
+	return err
 }
 
 // deleteAll reads each object and deletes it, if the Applier may. It returns those
@@ -85,33 +126,10 @@ func (s *session) recreate(ctx context.Context, a apply.Applier, want, live *man
 	if err != nil {
 		return nil, err
 	}
-	live, created, err := a.Create(ctx, want)
-	if err == nil && !created {
-		return nil, errExists(live)
-	}
-	return live, err
-}
-
-// leftovers returns, for Removal.Leftovers, the objects that refs name, apart from
-// those that cannot exist and those that the inventory accounts for. The refs come
-// from a Release's status, where a name may be redacted.
-func (s *session) leftovers(refs []manifest.Ref, inv *inventory) ([]*manifest.Object, error) {
-	var objs []*manifest.Object
-	for _, r := range refs {
-		validNamespace := r.Namespace == "" || len(validation.IsDNS1123Label(r.Namespace)) == 0
-		if validNamespace && r.Name != "" && len(rest.IsValidPathSegmentName(r.Name)) == 0 && !strings.Contains(r.Name, redact.Mask) {
-			objs = append(objs, r.Object())
+	if !deleted {
+		if current, err := a.Read(ctx, want); current != nil || err != nil {
+			return nil, cmp.Or(err, errExists(live))
 		}
 	}
-	unserved, err := s.setNamespaces(s.ctx, objs)
-	if err != nil {
-		return nil, err
-	}
-	objs, _ = manifest.Distinct(objs)
-	return slices.DeleteFunc(objs, func(o *manifest.Object) bool {
-		id := manifest.IDOf(o)
-		_, listed := inv.objects[id]
-		// An install after the records were lost has adopted the release's own objects.
-		return unserved.has(o) || listed && !inv.adopted[id]
-	}), nil
+	return a.CreateAnew(ctx, want)
 }

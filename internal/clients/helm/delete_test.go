@@ -34,7 +34,7 @@ func hooksDeleteOnlyHooks(f fixture) {
 	}
 
 	left := f.ref("v1", "ConfigMap", "left")
-	f.plant("left", hook+", helm.sh/resource-policy: keep")
+	f.plant("left", hook)
 	before := f.target.Get(f.t, left).GetUID()
 	f.succeed(f.of(configMapDoc("left, annotations: {"+hook+"}", "chart")))
 	if f.target.Get(f.t, left).GetUID() == before {
@@ -78,7 +78,7 @@ func removesLeftovers(f fixture) {
 		refs = append(refs, manifest.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: f.release.Namespace, Name: name})
 	}
 	uninstall := func(ctx context.Context, o Options) error {
-		return f.Uninstall(ctx, Removal{Options: o, Owner: "us", Leftovers: refs})
+		return f.Uninstall(ctx, Removal{Options: o, Owner: "us", Lost: LostObjects{Listed: refs}})
 	}
 	f.plant("ours", f.marks("web"))
 	f.plant("kept", f.marks("web")+", helm.sh/resource-policy: keep")

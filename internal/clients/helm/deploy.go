@@ -40,6 +40,9 @@ type Deployment struct {
 	// at least that recent.
 	Requested time.Time
 
+	// Refreshed is true if the chart has changed under an unchanged reference.
+	Refreshed bool
+
 	SkipCRDs, ReplaceCRDs bool
 	SkipSchemaValidation  bool
 	TakeOwnership         bool
@@ -53,7 +56,9 @@ type Deployment struct {
 }
 
 // takes reports whether an object that exists may be taken from its owner.
-func (d Deployment) takes(*manifest.Object) bool { return d.TakeOwnership }
+func (d Deployment) takes(context.Context, *manifest.Object) (bool, error) {
+	return d.TakeOwnership, nil
+}
 
 // Install installs a release that is absent, or whose installs have all failed.
 func (c *Client) Install(ctx context.Context, d Deployment) error {
@@ -112,12 +117,9 @@ func (s *session) deploy(d Deployment, v verb) error {
 	if err != nil {
 		return err
 	}
-	ch.obsolete = inv.obsolete(ch.objects)
-	moved, err := s.movedToCRDFolder(d, request, ch.obsolete)
-	if err != nil {
+	if err := s.dropFor(d, request, &ch); err != nil {
 		return err
 	}
-	ch.obsolete = slices.DeleteFunc(ch.obsolete, moved)
 	if d.Namespace != nil {
 		if err := s.EnsureNamespace(s.ctx, *d.Namespace, s.History); err != nil {
 			return err
@@ -129,6 +131,20 @@ func (s *session) deploy(d Deployment, v verb) error {
 		}
 	}
 	return s.revise(ch)
+}
+
+// dropFor is drop for a deployment. It spares a CRD that has moved to a crds folder, and refuses
+// an empty chart that nobody has asked for.
+func (s *session) dropFor(d Deployment, r render.Request, ch *change) error {
+	if d.Refreshed && len(ch.objects) == 0 && len(ch.inventory.objects) > 0 {
+		return errors.Errorf("a refresh has found %s %s, which renders no object, so deploying it would delete all: mend the chart, or name that version or commit in the spec", d.Chart.Name, d.Chart.Version)
+	}
+	if err := s.drop(ch); err != nil {
+		return err
+	}
+	moved, err := s.inCRDFolders(d, r, ch.obsolete)
+	ch.obsolete = without(ch.obsolete, moved)
+	return err
 }
 
 // prepare turns what a chart rendered into a change, and refuses one that cannot work.

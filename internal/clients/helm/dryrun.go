@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -46,14 +47,22 @@ func (c *Client) DryRun(ctx context.Context, d Deployment, replaces manifest.Rel
 	}
 
 	objs, _ := manifest.Distinct(s.served(r.Objects))
-	uninstalled := deletionRule{release: replaces, inventory: &inventory{}}.allows
-	found, err := s.checkOwnership(objs, r.inventory, func(live *manifest.Object) bool { return d.TakeOwnership || uninstalled(live) })
+	uninstall := s.uninstallOf(replaces)
+	var uninstalled sync.Map
+	found, err := s.checkOwnership(objs, r.inventory, func(ctx context.Context, live *manifest.Object) (bool, error) {
+		v, err := uninstall.judge(ctx, live)
+		if v.delete {
+			uninstalled.Store(live, true)
+		}
+		return v.delete || d.TakeOwnership, err
+	})
 	if err != nil {
 		return err
 	}
 	toCreate := slices.DeleteFunc(objs, func(o *manifest.Object) bool {
 		live, read := found[manifest.IDOf(o)]
-		return !read || live != nil && !uninstalled(live)
+		_, goes := uninstalled.Load(live)
+		return !read || live != nil && !goes
 	})
 	all := slices.Clone(r.Objects)
 	for _, crd := range r.crds {

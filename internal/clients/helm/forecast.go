@@ -16,14 +16,16 @@ import (
 	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // A forecast goes through a change as execute does, with dry runs in place of writes.
 type forecast struct {
 	*session
-	change   change
-	applier  apply.Applier
-	replaces manifest.Release
+	change  change
+	applier apply.Applier
+	// replaced is the guard of the uninstall that comes first in a move, or nil.
+	replaced *guard
 
 	mu sync.Mutex
 	plan.Plan
@@ -33,7 +35,7 @@ type forecast struct {
 }
 
 func (s *session) newForecast(ch change) *forecast {
-	f := &forecast{session: s, change: ch, applier: s.applier(ch.engine, ch.inventory)}
+	f := &forecast{session: s, change: ch, applier: s.applier(ch.engine, nil)}
 	f.applier.Warn = func(_, _ string) {}
 	return f
 }
@@ -72,11 +74,45 @@ func (f *forecast) revision() error {
 	}
 	manifest.SortByKind(f.change.obsolete, nil)
 	return f.each(f.change.obsolete, func(ctx context.Context, o *manifest.Object) error {
-		live, err := f.applier.Find(ctx, o)
-		if live != nil && f.applier.MayDelete(live) {
+		live, v, err := f.judge(ctx, f.change.guard, o)
+		if v.delete {
 			f.include(plan.Object{Action: plan.Remove, Before: live})
 		}
 		return err
+	})
+}
+
+// judge reads an object that is due to be deleted, and adds it if the guard retains it.
+func (f *forecast) judge(ctx context.Context, g *guard, o *manifest.Object) (*manifest.Object, verdict, error) {
+	live, err := f.applier.Find(ctx, o)
+	if live == nil {
+		return nil, verdict{}, err
+	}
+	v, err := g.judge(ctx, live)
+	if v.retained != "" {
+		name := manifest.RefTo(live)
+		reason := revision.Retained{Object: revision.Object(name), Reason: v.retained}.Explain()
+		f.include(plan.Object{Action: plan.Retain, Before: name.Object(), After: name.Object(), Reason: reason})
+	}
+	return live, v, err
+}
+
+// retainedHook adds those of a hook's objects that would not be made anew, because they hold data.
+func (f *forecast) retainedHook(h *release.Hook, objs []*manifest.Object) error {
+	var replaced []*manifest.Object
+	for _, o := range f.served(replacedOnRerun(h, objs)) {
+		replaced = append(replaced, o.DeepCopy())
+	}
+	if _, err := f.setNamespaces(f.ctx, replaced); err != nil {
+		return err
+	}
+	g := f.hookGuard(f.change.inventory, replaced, true)
+	return f.each(replaced, func(ctx context.Context, o *manifest.Object) error {
+		// A credential that may only preview need not be allowed to read hooks.
+		if _, _, err := f.judge(ctx, g, o); !kerrors.IsForbidden(err) {
+			return err
+		}
+		return nil
 	})
 }
 
@@ -91,6 +127,9 @@ func (f *forecast) hooks(events ...release.HookEvent) error {
 		for _, h := range hooksOf(f.change.record, event) {
 			objs, _ := manifest.Parse(h.Manifest) // checkHooks has parsed it.
 			f.Hooks = append(f.Hooks, plan.Hook{Event: string(event), Kind: h.Kind, Name: h.Name, Objects: objs})
+			if err := f.retainedHook(h, objs); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -123,9 +162,15 @@ func (f *forecast) object(ctx context.Context, want *manifest.Object) error {
 	if err != nil {
 		return err
 	}
+	var uninstalled verdict
+	if live != nil && f.replaced != nil {
+		if uninstalled, err = f.replaced.judge(ctx, live); err != nil {
+			return err
+		}
+	}
 	o := plan.Object{Action: plan.Change, Before: live, After: want}
 	switch foreign := live != nil && !f.change.takeOwnership && !f.mayAdopt(inv, live); {
-	case live == nil || f.replaces != manifest.Release{} && deletionRule{release: f.replaces, inventory: &inventory{}}.allows(live):
+	case live == nil || live.GetDeletionTimestamp() != nil || uninstalled.delete:
 		o = plan.Object{Action: plan.Add, After: want}
 		if earlier.Deployed != nil && want.GetName() != "" {
 			o.Reset = []string{"/"}
@@ -170,7 +215,7 @@ func (f *forecast) create(ctx context.Context, o *plan.Object) error {
 // or quota that a removal frees, or it names a new object, such as a binding's Role.
 func (f *forecast) awaitsOthers(err error) bool {
 	if apply.InUse(err) {
-		return len(f.change.obsolete) > 0 || f.replaces != manifest.Release{}
+		return len(f.change.obsolete) > 0 || f.replaced != nil
 	}
 	missing := notFound.FindStringSubmatch(err.Error())
 	return missing != nil && slices.ContainsFunc(f.change.objects, func(o *manifest.Object) bool { return o.GetName() == missing[1] })
@@ -194,7 +239,7 @@ func (f *forecast) update(ctx context.Context, o *plan.Object, earlier objectHis
 	case isImmutable && !f.recreates(f.change, want, live):
 		err = errImmutable(want, live, immutable)
 	case isImmutable:
-		if err = checkRecreation(ctx, a, a.Replacement(want, live, h), immutable); err == nil || apply.Unauthorized(err) {
+		if err = checkRecreation(ctx, f.change.guard, a, a.Replacement(want, live, h), immutable); err == nil || apply.Unauthorized(err) {
 			o.Action = plan.Recreate
 		} else {
 			err = errNotRecreated(err, want, immutable)

@@ -54,7 +54,7 @@ func (s *session) checkHooks(r *storage.Record, events ...release.HookEvent) err
 // A hookRunner runs the hooks of one record, and notes their results in it.
 type hookRunner struct {
 	*session
-	applier   apply.Applier
+	engine    revision.Engine
 	record    *storage.Record
 	inventory *inventory
 	// skipUnserved leaves out a hook whose API version is no longer served.
@@ -64,9 +64,29 @@ type hookRunner struct {
 }
 
 func (s *session) hookRunner(e revision.Engine, r *storage.Record, inv *inventory) *hookRunner {
-	a := s.applier(e, inv)
-	a.Ignore, a.MayDelete = nil, deletionRule{release: s.release, inventory: inv, forHook: true}.allows
-	return &hookRunner{session: s, applier: a, record: r, inventory: inv}
+	return &hookRunner{session: s, engine: e, record: r, inventory: inv}
+}
+
+// hookApplier returns the applier of a hook's objects. dueAgain is as in deletionRule.
+func (r *hookRunner) hookApplier(objs []*manifest.Object, dueAgain bool) apply.Applier {
+	a := r.applier(r.engine, r.hookGuard(r.inventory, objs, dueAgain))
+	a.Ignore = nil
+	return a
+}
+
+// hookGuard returns the guard of a hook's objects. Their own data goes only if the chart names a
+// delete policy, and never had them as ordinary objects.
+func (s *session) hookGuard(inv *inventory, objs []*manifest.Object, dueAgain bool) *guard {
+	protects := othersData
+	for _, o := range objs {
+		_, ordinary := inv.objects[manifest.IDOf(o)]
+		if ordinary || s.wasRetained(manifest.IDOf(o)) || !manifest.NamesDeletePolicy(o) {
+			protects = allData
+		}
+	}
+	g := s.newGuard(inv, protects, nil)
+	g.rule.forHook, g.rule.dueAgain = true, dueAgain
+	return g
 }
 
 // A startedHook is one whose objects were written.
@@ -130,7 +150,7 @@ func (r *hookRunner) start(h *release.Hook) (startedHook, error) {
 	if err != nil {
 		return started, err
 	}
-	if err := r.setServedNamespaces(r.ctx, objs); err != nil {
+	if err := r.retrier.Do(r.ctx, func() error { return r.setServedNamespaces(r.ctx, objs) }); err != nil {
 		if !r.skipUnserved || !r.isUnserved(r.ctx, objs[0], err) {
 			return started, err
 		}
@@ -138,14 +158,15 @@ func (r *hookRunner) start(h *release.Hook) (startedHook, error) {
 		objs = nil
 	}
 	r.ran = true
-	if err := r.deleteBeforeCreation(h, objs); err != nil {
+	a := r.hookApplier(objs, true)
+	if err := r.makeWay(a, h, objs); err != nil {
 		return started, err
 	}
 
 	h.LastRun = release.HookExecution{StartedAt: helmtime.Now(), Phase: release.HookPhaseRunning}
 	var mu sync.Mutex
 	err = r.each(objs, func(ctx context.Context, want *manifest.Object) error {
-		live, err := r.write(ctx, want)
+		live, err := r.write(ctx, a, want)
 		if err == nil {
 			mu.Lock()
 			defer mu.Unlock()
@@ -159,40 +180,57 @@ func (r *hookRunner) start(h *release.Hook) (startedHook, error) {
 	return started, err
 }
 
-// write creates a hook's object. One that an earlier run left, because no delete
-// policy covers it, must not fail every later run, nor keep its old content. A Job or
-// Pod is made anew, so that it runs. Another kind may hold data, and is updated.
-func (r *hookRunner) write(ctx context.Context, want *manifest.Object) (*manifest.Object, error) {
+// write creates a hook's object. One that an earlier run left, because no delete policy covers
+// it or because it holds data, must not fail every later run, nor keep its old content.
+func (r *hookRunner) write(ctx context.Context, a apply.Applier, want *manifest.Object) (*manifest.Object, error) {
 	// Keys that are written as data can be removed again.
 	want = manifest.FoldSecret(want)
-	live, created, err := r.applier.Create(ctx, want)
+	live, created, err := a.Create(ctx, want)
 	switch {
 	case err != nil || created:
 		return live, err
 	case r.release.OwnedByAnother(live) || !manifest.IsHook(live) && !r.mayAdopt(r.inventory, live):
 		return nil, errors.Errorf("%s exists and is no hook of this release: delete or rename it", manifest.RefTo(live))
-	case health.Runs(want):
-		return r.recreate(ctx, r.applier, want, live)
+	case health.Runs(want) && manifest.IsHook(live) && apply.WrittenByUs(live):
+		// makeWay has deleted that of an earlier run, so only the answer was lost.
+		return live, nil
+	case health.Runs(want) || live.GetDeletionTimestamp() != nil:
+		return r.recreate(ctx, a, want, live)
 	}
-	updated, err := r.applier.Update(ctx, want, live, apply.History{Versions: r.inventory.objects[manifest.IDOf(want)].Versions})
+	updated, err := a.Update(ctx, want, live, apply.History{Versions: r.inventory.objects[manifest.IDOf(want)].Versions})
+	if !apply.Refused(err) {
+		return updated, err
+	}
 	// These two kinds hold nothing but the content that is being replaced.
 	onlyContent := manifest.Is(want, manifest.Secret) || manifest.Is(want, manifest.ConfigMap)
 	if onlyContent && !manifest.Kept(live) && errors.As(err, &apply.ImmutableError{}) {
-		return r.recreate(ctx, r.applier, want, live)
+		return r.recreate(ctx, a, want, live)
 	}
-	return updated, err
+	if manifest.Kept(live) || r.isRetained(manifest.IDOf(live)) {
+		// Helm would have made it anew, so the chart need not allow for an update.
+		r.warnings.add(apply.ReasonFieldsLeft, err.Error())
+		return live, nil
+	}
+	return nil, err
 }
 
-// deleteBeforeCreation deletes what an earlier run left, if the hook has that policy.
-func (r *hookRunner) deleteBeforeCreation(h *release.Hook, objs []*manifest.Object) error {
-	if !slices.Contains(h.DeletePolicies, release.HookBeforeHookCreation) {
-		return nil
-	}
-	deleted, err := r.deleteAll(r.applier, objs)
+// makeWay deletes what an earlier run of a hook left.
+func (r *hookRunner) makeWay(a apply.Applier, h *release.Hook, objs []*manifest.Object) error {
+	deleted, err := r.deleteAll(a, replacedOnRerun(h, objs))
 	if err != nil {
 		return err
 	}
 	return r.awaitGone(r.hookCtx, deleted)
+}
+
+// replacedOnRerun returns those of a hook's objects that are deleted before it runs. A Job or Pod
+// always is, or it would not run.
+func replacedOnRerun(h *release.Hook, objs []*manifest.Object) []*manifest.Object {
+	byPolicy := len(h.DeletePolicies) == 0 || slices.Contains(h.DeletePolicies, release.HookBeforeHookCreation)
+	return slices.DeleteFunc(slices.Clone(objs), func(o *manifest.Object) bool {
+		replaced := health.Runs(o) || byPolicy && !manifest.Kept(o)
+		return !replaced
+	})
 }
 
 // deleteBy deletes the objects of those hooks that have the policy, and waits until
@@ -202,9 +240,10 @@ func (r *hookRunner) deleteBy(policy release.HookDeletePolicy, hooks ...startedH
 		if !slices.Contains(h.DeletePolicies, policy) {
 			continue
 		}
+		a := r.hookApplier(h.live, false)
 		var deleted []*manifest.Object
 		for _, live := range h.live {
-			ok, err := r.applier.Delete(r.hookCtx, live)
+			ok, err := a.Delete(r.hookCtx, live)
 			if err != nil {
 				return err
 			}

@@ -18,8 +18,8 @@ const (
 	onImmutableRecreate   = "Recreate"
 )
 
-// holdsData lists the kinds whose deletion loses data, or deletes other objects that hold some.
-var holdsData = []schema.GroupKind{{Kind: "PersistentVolumeClaim"}, {Kind: "PersistentVolume"}, manifest.Namespace, manifest.CRD}
+// irreplaceable lists the kinds that are not recreated under any dataPolicy.
+var irreplaceable = []schema.GroupKind{manifest.Claim, manifest.Volume, manifest.Namespace, manifest.CRD}
 
 // checkOnImmutable refuses an object whose annotation has an unknown value.
 func checkOnImmutable(objs []*manifest.Object) error {
@@ -42,7 +42,7 @@ func (s *session) recreates(ch change, want, live *manifest.Object) bool {
 // neverRecreated returns the reason why an object is not recreated, whatever the user asks for.
 func neverRecreated(o *manifest.Object) error {
 	switch {
-	case slices.Contains(holdsData, o.GroupVersionKind().GroupKind()):
+	case slices.Contains(irreplaceable, o.GroupVersionKind().GroupKind()):
 		return apply.Refusef("deleting a %s can lose data", o.GetKind())
 	case manifest.Kept(o):
 		return apply.Refusef("it is marked helm.sh/resource-policy: keep")
@@ -52,14 +52,14 @@ func neverRecreated(o *manifest.Object) error {
 
 // checkRecreation returns the reason why an object must not be deleted for its
 // replacement. It writes nothing.
-func checkRecreation(ctx context.Context, a apply.Applier, r apply.Replacement, cause apply.ImmutableError) error {
+func checkRecreation(ctx context.Context, g *guard, a apply.Applier, r apply.Replacement, cause apply.ImmutableError) error {
 	for _, o := range []*manifest.Object{r.Want, r.Old} {
 		if err := neverRecreated(o); err != nil {
 			return err
 		}
 	}
-	if !a.MayDelete(r.Old) {
-		return apply.Refusef("the release may not delete it, as it is not marked as the release's own")
+	if err := checkDeletion(ctx, g, r); err != nil {
+		return err
 	}
 	if err := a.CheckReplacement(ctx, r); err != nil {
 		return err
@@ -68,6 +68,22 @@ func checkRecreation(ctx context.Context, a apply.Applier, r apply.Replacement, 
 		return apply.Refusef("the server also refuses the change to %s", cause.AlsoInvalid)
 	}
 	return nil
+}
+
+func checkDeletion(ctx context.Context, g *guard, r apply.Replacement) error {
+	const remedy = "revert the change, or set dataPolicy to Delete"
+	switch v, err := g.judge(ctx, r.Old); {
+	case err != nil:
+		return err
+	case v.retained != "" && !r.InheritsClaims():
+		return apply.Refusef("%s: %s", v.retained, remedy)
+	case v == verdict{}:
+		return apply.Refusef("the release may not delete it, as it is not marked as the release's own")
+	case len(r.LostKeys) > 0 && g.protects == allData:
+		return apply.Refusef("it would lose the key %s, which the chart does not set: %s", r.LostKeys[0], remedy)
+	default:
+		return nil
+	}
 }
 
 // errImmutable is the error of an object that nobody has asked to recreate. It advises

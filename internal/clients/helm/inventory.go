@@ -112,8 +112,15 @@ func (s *session) loadInventory(h revision.History) (*inventory, error) {
 
 // hadHook reports whether a live object is a hook of one of the revisions.
 func (inv *inventory) hadHook(live *manifest.Object) bool {
-	isLive := func(h *render.Hook) bool { return h.Kind == live.GetKind() && h.Name == live.GetName() }
-	return manifest.IsHook(live) && slices.ContainsFunc(inv.records, func(r *storage.Record) bool { return slices.ContainsFunc(r.Hooks, isLive) })
+	return slices.ContainsFunc(inv.records, func(r *storage.Record) bool { return hasHook(r, live) })
+}
+
+func hasHook(r *storage.Record, live *manifest.Object) bool {
+	return manifest.IsHook(live) && slices.ContainsFunc(r.Hooks, func(h *render.Hook) bool { return isHookFor(h, live) })
+}
+
+func isHookFor(h *render.Hook, o *manifest.Object) bool {
+	return h.Kind == o.GetKind() && h.Name == o.GetName()
 }
 
 func (inv *inventory) last() *storage.Record { return inv.records[len(inv.records)-1] }
@@ -121,13 +128,10 @@ func (inv *inventory) last() *storage.Record { return inv.records[len(inv.record
 // obsolete returns the objects that are not among wanted, apart from adopted ones
 // and those that their manifest marks keep.
 func (inv *inventory) obsolete(wanted []*manifest.Object) []*manifest.Object {
-	stays := make(map[manifest.ID]bool, len(wanted))
-	for _, o := range wanted {
-		stays[manifest.IDOf(o)] = true
-	}
+	stays := idsOf(wanted)
 	var objs []*manifest.Object
 	for id, k := range inv.objects {
-		if o := k.Versions[len(k.Versions)-1]; !stays[id] && !inv.adopted[id] && !manifest.Kept(o) {
+		if o := k.Versions[len(k.Versions)-1]; !stays.Has(id) && !inv.adopted[id] && !manifest.Kept(o) {
 			objs = append(objs, o)
 		}
 	}

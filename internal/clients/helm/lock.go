@@ -32,30 +32,42 @@ func (l *lock) withHeartbeat(f revision.Facts) revision.Facts {
 
 // create stores a new revision and holds it.
 func (l *lock) create(rel *storage.Record, f revision.Facts) error {
-	return l.take(func(ctx context.Context) (revision.Revision, error) {
-		return l.session.store.Create(ctx, rel, l.withHeartbeat(f))
-	})
+	f = l.withHeartbeat(f)
+	return l.take(rel.Version, f, func(ctx context.Context) (revision.Revision, error) { return l.session.store.Create(ctx, rel, f) })
 }
 
 // takeOver rewrites a revision that exists and holds it.
 func (l *lock) takeOver(r revision.Revision, rel *storage.Record, f revision.Facts) error {
-	return l.take(func(ctx context.Context) (revision.Revision, error) {
-		return l.session.store.Write(ctx, r, rel, l.withHeartbeat(f))
-	})
+	f = l.withHeartbeat(f)
+	return l.take(r.Number, f, func(ctx context.Context) (revision.Revision, error) { return l.session.store.Write(ctx, r, rel, f) })
 }
 
-// take makes the first write, and starts the heartbeat.
-func (l *lock) take(write func(context.Context) (revision.Revision, error)) error {
-	if err := context.Cause(l.session.ctx); err != nil {
+// take makes the first write, which stores these facts, and starts the heartbeat.
+func (l *lock) take(number int, f revision.Facts, write func(context.Context) (revision.Revision, error)) error {
+	s := l.session
+	if err := context.Cause(s.ctx); err != nil {
 		return err
 	}
-	ctx, cancel := l.session.recordContext()
-	defer cancel()
-	r, err := write(ctx)
+	tried := false
+	err := s.retrier.Do(s.ctx, func() (err error) {
+		ctx, cancel := s.recordContext()
+		defer cancel()
+		var r revision.Revision
+		if tried {
+			r, err = l.findWritten(ctx, number, f)
+		}
+		if err == nil && r.Number == 0 {
+			r, err = write(ctx)
+		}
+		tried = true
+		if err == nil {
+			l.held = r
+		}
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	l.held = r
 
 	quit, done := make(chan struct{}), make(chan struct{})
 	l.stopHeartbeat = sync.OnceFunc(func() {
@@ -67,6 +79,17 @@ func (l *lock) take(write func(context.Context) (revision.Revision, error)) erro
 		l.keepAlive(quit)
 	}()
 	return nil
+}
+
+// findWritten returns the revision if a write of these facts has taken effect, so that only its
+// answer was lost. Otherwise it returns the zero value. No two writes have the same heartbeat.
+func (l *lock) findWritten(ctx context.Context, number int, f revision.Facts) (revision.Revision, error) {
+	h, err := l.session.store.List(ctx)
+	r, _ := h.Find(number)
+	if r.Process != f.Process || r.Heartbeat.UnixMilli() != f.Heartbeat.UnixMilli() {
+		return revision.Revision{}, err
+	}
+	return r, nil
 }
 
 func (l *lock) keepAlive(quit <-chan struct{}) {
@@ -101,7 +124,7 @@ func (l *lock) stop() {
 
 // save stores the record's progress and keeps the lock.
 func (l *lock) save(rel *storage.Record) error {
-	return l.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+	return l.writeAnswered(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
 		return l.session.store.Write(ctx, r, rel, l.withHeartbeat(r.Facts))
 	})
 }
@@ -118,14 +141,18 @@ func (l *lock) release(rel *storage.Record, f revision.Facts) error {
 	if err == nil || errors.Is(err, errLockLost) {
 		return err
 	}
-	return l.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
-		// It may be only the answer that was lost.
-		h, _ := l.session.store.List(ctx)
-		if now, _ := h.Find(r.Number); now.UID == r.UID && now.Process == "" && now.Heartbeat.UnixMilli() == f.Heartbeat.UnixMilli() {
-			return now, nil
+	return l.writeAnswered(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+		if written, err := l.findWritten(ctx, r.Number, f); err != nil || written.UID == r.UID {
+			return written, err
 		}
 		return store(ctx, r)
 	})
+}
+
+// writeAnswered repeats write until the server answers it. A cancellation ends the tries, so that
+// the next action does not wait for a cluster that is down.
+func (l *lock) writeAnswered(change func(context.Context, revision.Revision) (revision.Revision, error)) error {
+	return l.session.retrier.Do(l.session.ctx, func() error { return l.write(change) })
 }
 
 // write changes the held revision. A conflict need not mean another writer: it may be

@@ -14,7 +14,7 @@ import (
 // applyObject returns the live object from before, if there was one, and from after.
 // Both are nil if it leaves the object to another release.
 func (s *session) applyObject(ctx context.Context, ch change, want *manifest.Object, hooksRan bool) (before, after *manifest.Object, err error) {
-	a, id := s.applier(ch.engine, ch.inventory), manifest.IDOf(want)
+	a, id := s.applier(ch.engine, ch.guard), manifest.IDOf(want)
 	before, read := ch.found[id]
 	if !read || before != nil && hooksRan {
 		if before, err = a.Read(ctx, want); err != nil {
@@ -26,13 +26,21 @@ func (s *session) applyObject(ctx context.Context, ch change, want *manifest.Obj
 		after, err = s.resumeRecreation(ctx, a, ch, want, before, noted)
 		return nil, after, err
 	}
+	if before != nil && before.GetDeletionTimestamp() != nil {
+		// An update would vanish with it.
+		if err := s.awaitGone(ctx, []*manifest.Object{before}); err != nil {
+			return nil, nil, errors.Wrap(err, "cannot create an object again before its deletion has finished")
+		}
+		before = nil
+	}
 	if before == nil {
 		live, created, err := a.Create(ctx, want)
 		if err != nil || created {
 			return nil, live, err
 		}
-		// It has appeared since it was looked for: a hook has made it, or a controller,
-		// as with the account default of a new namespace.
+		if earlier.Deployed == nil && !ch.takeOwnership && !s.mayAdoptLate(ch, live) {
+			return nil, nil, errExists(live)
+		}
 		before = live
 	}
 	if !ch.takeOwnership && s.release.OwnedByAnother(before) {
@@ -62,7 +70,9 @@ func (s *session) applyObject(ctx context.Context, ch change, want *manifest.Obj
 func (s *session) runsAgain(ch change, want, live *manifest.Object, immutable bool) bool {
 	retried := isRetriedJob(ch.inventory, want, live)
 	recreated := manifest.Is(live, manifest.Job) && ch.inventory.objects[manifest.IDOf(want)].recreatedAs(live.GetUID()) != nil && !manifest.Kept(want)
-	return (retried && immutable || (retried || recreated) && health.Failed(live)) && deletionRule{release: s.release, inventory: ch.inventory}.allows(live)
+	failedBefore := (retried || recreated) && health.Failed(live)
+	refusedAgain := retried && immutable
+	return (failedBefore || refusedAgain) && ch.guard.rule.allows(live)
 }
 
 func skippedForOwner(live *manifest.Object) string {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/providerhelm/provider-helm/internal/manifest"
@@ -119,12 +118,8 @@ func (c *Client) setNamespaces(ctx context.Context, objs []*manifest.Object) (un
 		}
 	}
 	for _, o := range objs {
-		text := func(path ...string) string {
-			value, _, _ := unstructured.NestedString(o.Object, path...)
-			return value
-		}
-		if kind := (schema.GroupKind{Group: text("spec", "group"), Kind: text("spec", "names", "kind")}); manifest.Is(o, manifest.CRD) && unserved[kind] {
-			namespaced[kind] = text("spec", "scope") == "Namespaced"
+		if kind := (schema.GroupKind{Group: textAt(o, "spec", "group"), Kind: textAt(o, "spec", "names", "kind")}); manifest.Is(o, manifest.CRD) && unserved[kind] {
+			namespaced[kind] = textAt(o, "spec", "scope") == "Namespaced"
 		}
 	}
 	for _, o := range objs {

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
@@ -13,7 +14,7 @@ import (
 // checkOwnership reads the objects that no deployed revision has, and refuses any
 // that exists, unless the release may adopt it or mayTake allows it. It returns what
 // it read, with nil for an object that does not exist.
-func (s *session) checkOwnership(objs []*manifest.Object, inv *inventory, mayTake func(live *manifest.Object) bool) (map[manifest.ID]*manifest.Object, error) {
+func (s *session) checkOwnership(objs []*manifest.Object, inv *inventory, mayTake func(context.Context, *manifest.Object) (bool, error)) (map[manifest.ID]*manifest.Object, error) {
 	var mu sync.Mutex
 	found, reader := map[manifest.ID]*manifest.Object{}, apply.Applier{Conn: s.conn}
 	err := s.each(objs, func(ctx context.Context, o *manifest.Object) error {
@@ -25,8 +26,10 @@ func (s *session) checkOwnership(objs []*manifest.Object, inv *inventory, mayTak
 		if err != nil {
 			return err
 		}
-		if live != nil && !mayTake(live) && !s.mayAdopt(inv, live) {
-			return errExists(live)
+		if live != nil && !s.mayAdopt(inv, live) {
+			if allowed, err := mayTake(ctx, live); !allowed {
+				return cmp.Or(err, errExists(live))
+			}
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -45,6 +48,14 @@ func (s *session) mayAdopt(inv *inventory, live *manifest.Object) bool {
 		return managedBy == "Helm"
 	}
 	return !s.release.OwnedByAnother(live) && (inv.hadHook(live) || isNamespaceOf(s.release, live) && managedBy == apply.FieldManager)
+}
+
+// mayAdoptLate is mayAdopt for an object that has appeared since checkOwnership looked. One of the
+// change's hooks may have made it, or Kubernetes, for a namespace that the change has made.
+func (s *session) mayAdoptLate(ch change, live *manifest.Object) bool {
+	defaultAccount := live.GetKind() == "ServiceAccount" && live.GetName() == "default"
+	rootCA := manifest.Is(live, manifest.ConfigMap) && live.GetName() == "kube-root-ca.crt"
+	return defaultAccount || rootCA || hasHook(ch.record, live) || s.mayAdopt(ch.inventory, live)
 }
 
 func errExists(live *manifest.Object) error {

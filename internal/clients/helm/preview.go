@@ -4,8 +4,6 @@ import (
 	"context"
 	"slices"
 
-	"helm.sh/helm/v3/pkg/release"
-
 	"github.com/providerhelm/provider-helm/internal/manifest"
 	"github.com/providerhelm/provider-helm/internal/plan"
 )
@@ -37,19 +35,20 @@ func (c *Client) PreviewDeploy(ctx context.Context, p Preview) (plan.Plan, error
 	if err != nil {
 		return plan.Plan{}, err
 	}
-	ch := change{verb: v, engine: d.Engine, inventory: r.inventory, takeOwnership: d.TakeOwnership, obsolete: r.inventory.obsolete(r.Objects)}
+	ch := change{verb: v, engine: d.Engine, inventory: r.inventory, takeOwnership: d.TakeOwnership}
 	ch.objects, _ = manifest.Distinct(r.Objects)
 	if ch.record, err = s.newRecord(d, v, r.inventory, r.Result); err != nil {
 		return plan.Plan{}, err
 	}
-	moved, err := s.movedToCRDFolder(d, r.request, ch.obsolete)
-	if err != nil {
+	if err := s.dropFor(d, r.request, &ch); err != nil {
 		return plan.Plan{}, err
 	}
-	ch.obsolete = slices.DeleteFunc(ch.obsolete, moved)
 
 	f := s.newForecast(ch)
-	f.replaces, f.Warnings = p.Replaces, slices.Concat(r.Warnings, r.IgnoredValueWarnings())
+	f.Warnings = slices.Concat(r.Warnings, r.IgnoredValueWarnings())
+	if p.Replaces != (manifest.Release{}) {
+		f.replaced = s.uninstallOf(p.Replaces)
+	}
 	if d.Namespace != nil {
 		if err := f.namespace(*d.Namespace); err != nil {
 			return plan.Plan{}, err
@@ -77,17 +76,14 @@ func (c *Client) PreviewRollback(ctx context.Context, o Options, to int) (plan.P
 }
 
 // PreviewUninstall previews an uninstall.
-func (c *Client) PreviewUninstall(ctx context.Context, o Options) (plan.Plan, error) {
-	return c.preview(ctx, o, func(s *session) (*forecast, error) {
-		inv, err := s.loadInventory(o.History.Applied())
+func (c *Client) PreviewUninstall(ctx context.Context, r Removal) (plan.Plan, error) {
+	return c.preview(ctx, r.Options, func(s *session) (*forecast, error) {
+		ch, err := s.prepareUninstall(r)
 		if err != nil {
 			return nil, err
 		}
-		ch := change{verb: verb{before: release.HookPreDelete, after: release.HookPostDelete}, inventory: inv, obsolete: inv.obsolete(nil)}
-		if !o.History.Absent() {
-			ch.record = inv.last()
-		}
 		f := s.newForecast(ch)
+		f.Warnings = ch.warnings
 		return f, f.revision()
 	})
 }

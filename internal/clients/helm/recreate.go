@@ -35,7 +35,7 @@ func (s *session) recreateImmutable(ctx context.Context, a apply.Applier, ch cha
 }
 
 func (s *session) deleteForRecreation(ctx context.Context, a apply.Applier, ch change, r apply.Replacement, note storage.Recreation, cause apply.ImmutableError) error {
-	if err := checkRecreation(ctx, a, r, cause); err != nil {
+	if err := checkRecreation(ctx, ch.guard, a, r, cause); err != nil {
 		return err
 	}
 	if err := a.GrowClaims(ctx, r); err != nil {
@@ -88,10 +88,7 @@ func (s *session) finishRecreation(ctx context.Context, a apply.Applier, ch chan
 
 func (s *session) createReplacement(ctx context.Context, a apply.Applier, r apply.Replacement) (*manifest.Object, error) {
 	for deadline := time.Now().Add(s.Timeout); ; {
-		live, created, err := a.CreateReplacement(ctx, r)
-		if err == nil && !created {
-			return nil, errors.New("someone else has created it meanwhile")
-		}
+		live, err := a.CreateReplacement(ctx, r)
 		if !apply.InUse(err) || time.Now().After(deadline) {
 			return live, err
 		}
@@ -107,7 +104,7 @@ func (s *session) createReplacement(ctx context.Context, a apply.Applier, r appl
 // storeRecreation puts a note on the pending revision. Objects are applied side by side,
 // so the record is changed only under the lock's mutex.
 func (s *session) storeRecreation(record *storage.Record, note storage.Recreation) error {
-	return s.lock.write(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
+	return s.lock.writeAnswered(func(ctx context.Context, r revision.Revision) (revision.Revision, error) {
 		// A note that is too large to store must not keep the outcome from being stored.
 		noted := *record
 		noted.SetRecreation(note)

@@ -48,7 +48,7 @@ func (s *session) discover(ctx context.Context, notBefore time.Time) (render.Cap
 		return render.Capabilities{}, errors.Wrap(err, "cannot discover the target's APIs")
 	}
 	v := apis.Version
-	return render.Capabilities{GitVersion: v.GitVersion, Major: v.Major, Minor: v.Minor, APIVersions: apis.Versions}, nil
+	return render.Capabilities{GitVersion: v.GitVersion, Major: v.Major, Minor: v.Minor, APIVersions: apis.Versions, Partial: apis.Partial}, nil
 }
 
 func (s *session) render(d Deployment, r render.Request) (*render.Result, error) {

@@ -3,9 +3,11 @@ package helm
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/release"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
@@ -45,6 +47,7 @@ type change struct {
 	// obsolete are the objects of earlier revisions that are to be deleted.
 	obsolete  []*manifest.Object
 	inventory *inventory
+	guard     *guard
 	// found is what checkOwnership read.
 	found         map[manifest.ID]*manifest.Object
 	takeOwnership bool
@@ -60,6 +63,8 @@ func (s *session) revise(ch change) error {
 
 	// Until it has worked, the revision has taken ownership only if the last one had.
 	unfinished := f
+	unfinished.Retained = s.Retained
+	s.retryInPlace()
 	unfinished.TookOwnership = s.History.Live().Last().TookOwnership
 	if err := s.lock.create(r, unfinished); err != nil {
 		return err
@@ -81,6 +86,7 @@ func (s *session) revise(ch change) error {
 	if f.Test != revision.TestPending {
 		f.FirstInstall, f.Adopted = false, nil
 	}
+	f.Retained = s.stillRetained(idsOf(slices.Concat(ch.objects, ch.obsolete)))
 	if err := s.lock.release(r, f); err != nil {
 		return err
 	}
@@ -89,9 +95,8 @@ func (s *session) revise(ch change) error {
 	// trimming or superseding fails, the next pass or revision catches up.
 	ctx, cancel := s.recordContext()
 	defer cancel()
-	if s.trim(ctx) == nil {
-		_ = s.supersede(ctx)
-	}
+	s.trim(ctx)
+	_ = s.supersede(ctx)
 	return nil
 }
 
@@ -112,7 +117,7 @@ func (s *session) execute(ch change) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.prune(ch.engine, ch.inventory, ch.obsolete); err != nil {
+	if err := s.prune(ch); err != nil {
 		return err
 	}
 	if err := s.replaceStuckPods(applied.unready); err != nil {
@@ -136,20 +141,23 @@ func (s *session) fail(ch change, f revision.Facts, err error) error {
 	if errors.As(err, &apply.ConflictError{}) {
 		f.Conflict = s.ConflictRules
 	}
-	f.Test = ""
+	f.Test, f.Retained = "", s.stillRetained(nil)
 	ch.record.SetStatus(revision.Failed, s.Redact(description))
 	if werr := s.lock.release(ch.record, f); werr != nil {
 		return errors.Wrapf(werr, "%s; and", description)
 	}
 	ctx, cancel := s.recordContext()
 	defer cancel()
-	// The next revision trims what this one could not.
-	_ = s.trim(ctx)
+	s.trim(ctx)
 	return FailedError{err}
 }
 
-func (s *session) trim(ctx context.Context) error {
-	return s.store.Delete(ctx, s.store.Known().Excess(s.MaxHistory))
+// trim deletes the revisions past MaxHistory. The next revision trims what this one could not.
+func (s *session) trim(ctx context.Context) {
+	err := s.store.Delete(ctx, s.store.Known().Excess(s.MaxHistory))
+	if kerrors.IsForbidden(err) {
+		s.warnings.add(ReasonHistoryNotTrimmed, fmt.Sprintf("The history grows past maxHistory: %v; grant the right to delete Secrets", err))
+	}
 }
 
 // supersede marks the deployed revisions before the last one as superseded.

@@ -66,10 +66,13 @@ func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err erro
 		if err != nil {
 			return ch, err
 		}
-		if ch.found, err = s.checkOwnership(s.served(ch.objects), present, func(live *manifest.Object) bool { return s.release.OwnedByAnother(live) }); err != nil {
+		skipped := func(_ context.Context, live *manifest.Object) (bool, error) {
+			return s.release.OwnedByAnother(live), nil
+		}
+		if ch.found, err = s.checkOwnership(s.served(ch.objects), present, skipped); err != nil {
 			return ch, err
 		}
 	}
-	ch.obsolete = inv.obsolete(ch.objects)
-	return ch, nil
+	err = s.drop(&ch)
+	return ch, err
 }

@@ -32,7 +32,7 @@ type Options struct {
 	// message has not been redacted.
 	Warn func(reason, message string)
 
-	// Timeout bounds each wait.
+	// Timeout bounds each wait, and the tries of a request that gets no answer.
 	Timeout           time.Duration
 	Wait, WaitForJobs bool
 	SkipHooks         bool
@@ -41,6 +41,10 @@ type Options struct {
 	// RecreateImmutable deletes and creates an object whose update is refused only because
 	// a field is immutable.
 	RecreateImmutable bool
+	// DeleteData deletes objects that hold data as Helm does. Retained are those that earlier
+	// actions have not deleted.
+	DeleteData bool
+	Retained   []revision.Retained
 	// MaxHistory is the number of revisions to keep; 0 keeps all.
 	MaxHistory int
 
@@ -65,6 +69,9 @@ type session struct {
 	loaded   map[int]*storage.Record
 	lock     lock
 	warnings warnings
+	retained newlyRetained
+	// retrier is nil until retryInPlace.
+	retrier *apply.Retrier
 }
 
 // Confirm waits for a slot, and returns ErrStale unless the history is still the
@@ -108,6 +115,7 @@ func (c *Client) newSession(ctx context.Context, o Options) *session {
 		cancelHook(cause)
 	}
 	s.lock.session = s
+	s.retained.byID = map[manifest.ID]revision.Retained{}
 	return s
 }
 
@@ -117,13 +125,26 @@ func (s *session) end() {
 	s.abort(nil)
 }
 
-// applier returns one that writes as the given engine does, and deletes only what
-// is the release's.
-func (s *session) applier(e revision.Engine, inv *inventory) apply.Applier {
-	return apply.Applier{
-		Conn: s.conn, ServerSide: e.ServerSide, ForceConflicts: s.ForceConflicts, Ignore: s.Ignore, Warn: s.warnings.add,
-		MayDelete: deletionRule{release: s.release, inventory: inv}.allows,
+// retryInPlace has the session repeat each request that gets no answer from now on. An action calls
+// it before its first write. Until then an error costs nothing, and is better reported at once.
+func (s *session) retryInPlace() {
+	s.retrier = &apply.Retrier{Timeout: s.Timeout, Report: func(err error) {
+		if err == nil {
+			s.Operation.Report("")
+			return
+		}
+		s.reportWait("trying again after an error: " + err.Error())
+	}}
+}
+
+// applier returns one that writes as the given engine does, and deletes what the guard allows.
+// One without a guard cannot delete.
+func (s *session) applier(e revision.Engine, g *guard) apply.Applier {
+	a := apply.Applier{Conn: s.conn, ServerSide: e.ServerSide, ForceConflicts: s.ForceConflicts, Ignore: s.Ignore, Warn: s.warnings.add, Retrier: s.retrier}
+	if g != nil {
+		a.MayDelete = g.mayDelete
 	}
+	return a
 }
 
 // each is apply.Each with the operation's slot held at the start of every object.

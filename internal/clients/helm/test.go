@@ -24,6 +24,7 @@ func (c *Client) Test(ctx context.Context, o Options, inputs string) error {
 	}
 	// A test changes nothing that others rely on, so it is not left to finish.
 	s.hookCtx = s.ctx
+	s.retryInPlace()
 	failure := s.hookRunner(revision.EngineOf(last.Facts, record.ApplyMethod), record, &inventory{}).run(release.HookTest)
 	if err := context.Cause(s.ctx); err != nil {
 		return err
@@ -35,7 +36,7 @@ func (c *Client) Test(ctx context.Context, o Options, inputs string) error {
 		return err
 	}
 	f := last.Facts
-	f.Inputs = inputs
+	f.Inputs, f.Retained = inputs, s.stillRetained(nil)
 	if failure == nil {
 		f.Test, f.FirstInstall, f.Adopted = revision.TestPassed, false, nil
 	} else {

@@ -20,11 +20,14 @@ type Removal struct {
 	// Owner is the Release's owner label.
 	Owner       string
 	KeepHistory bool
-	// Undo spares the revisions from before the release was last installed.
+	// Undo takes back a failed install. It spares the revisions from before the release was last
+	// installed, and like any edit it deletes no data.
 	Undo bool
-	// Leftovers are objects that the release had before its records were lost. Each is
-	// deleted if its live marks still name the release.
-	Leftovers []manifest.Ref
+	// Final is true if the Release leaves for good. Otherwise the records stay for as long as they
+	// list retained objects.
+	Final bool
+	// Lost is what is known of the objects that the release had before its records were lost.
+	Lost LostObjects
 }
 
 // Uninstall removes a release's objects, those of its failed revisions too.
@@ -36,32 +39,28 @@ func (c *Client) Uninstall(ctx context.Context, r Removal) error {
 		return err
 	}
 	defer s.end()
-
-	inv, err := s.loadInventory(r.History.Applied())
+	ch, err := s.prepareUninstall(r)
 	if err != nil {
 		return err
 	}
-	leftovers, err := s.leftovers(r.Leftovers, inv)
-	if err != nil {
-		return err
-	}
+	s.retryInPlace()
 	if r.History.Absent() {
-		if err := s.removeLeftovers(inv, leftovers); err != nil {
-			return err
-		}
+		err = s.removeLeftovers(ch)
 	} else {
-		if err := s.uninstall(r, inv, leftovers); err != nil {
-			return err
-		}
-		if r.KeepHistory {
-			if err := s.supersede(s.ctx); err != nil {
-				return err
-			}
-			inv.last().SetStatus(revision.Uninstalled, "Uninstallation complete")
-			return s.lock.release(inv.last(), s.lock.facts())
-		}
-		s.lock.stop()
+		err = s.uninstall(r, ch)
 	}
+	if err != nil {
+		return err
+	}
+	for _, w := range ch.warnings {
+		s.warnings.add(ReasonObjectsLeft, w)
+	}
+
+	retained := s.stillRetained(idsOf(ch.obsolete))
+	if r.KeepHistory || len(retained) > 0 && !r.Final {
+		return s.keepRecords(r, ch, retained)
+	}
+	s.lock.stop()
 	// The last revision goes last: until then it says that there is work left.
 	if r.Undo {
 		return s.store.Delete(s.ctx, r.History.Live())
@@ -69,9 +68,57 @@ func (c *Client) Uninstall(ctx context.Context, r Removal) error {
 	return s.store.Delete(s.ctx, r.History)
 }
 
+// prepareUninstall returns the change that drops every object. Its record is nil if the release is absent.
+func (s *session) prepareUninstall(r Removal) (change, error) {
+	inv, err := s.loadInventory(r.History.Applied())
+	if err != nil {
+		return change{}, err
+	}
+	last := r.History.Last()
+	ch := change{verb: verb{before: release.HookPreDelete, after: release.HookPostDelete}, inventory: inv, engine: revision.EngineOf(last.Facts, "")}
+	if !r.History.Absent() {
+		ch.record = inv.last()
+		ch.engine = revision.EngineOf(last.Facts, ch.record.ApplyMethod)
+	}
+	var refs []manifest.Ref
+	if refs, ch.warnings, err = s.findLost(r.Lost); err != nil {
+		return ch, err
+	}
+	protects := allData
+	if !r.Undo {
+		protects, refs = othersData, append(refs, s.earlierRetained()...)
+	}
+	leftovers, err := s.leftovers(refs, inv)
+	ch.obsolete = append(inv.obsolete(nil), leftovers...)
+	ch.guard = s.newGuard(inv, protects, ch.obsolete)
+	return ch, err
+}
+
+// keepRecords ends an uninstall whose records stay.
+func (s *session) keepRecords(r Removal, ch change, retained []revision.Retained) error {
+	facts := r.History.Last().Facts
+	if ch.record != nil {
+		facts = s.lock.facts()
+	}
+	// On an uninstalled record, FirstInstall says that the release's own data may be left.
+	facts.Retained, facts.FirstInstall = retained, facts.FirstInstall && (r.Undo || len(retained) == 0)
+	if len(r.History) == 0 {
+		return nil
+	}
+	if ch.record == nil {
+		_, err := s.store.Label(s.ctx, r.History.Last(), facts)
+		return err
+	}
+	if err := s.supersede(s.ctx); err != nil {
+		return err
+	}
+	ch.record.SetStatus(revision.Uninstalled, "Uninstallation complete")
+	return s.lock.release(ch.record, facts)
+}
+
 // removeLeftovers is the uninstall of a release that has no live revision.
-func (s *session) removeLeftovers(inv *inventory, leftovers []*manifest.Object) error {
-	deleted, err := s.removeObjects(revision.EngineOf(s.History.Last().Facts, ""), inv, leftovers)
+func (s *session) removeLeftovers(ch change) error {
+	deleted, err := s.removeObjects(ch)
 	if err != nil || !s.Wait {
 		return err
 	}
@@ -81,20 +128,19 @@ func (s *session) removeLeftovers(inv *inventory, leftovers []*manifest.Object) 
 // removeObjects is prune for an uninstall. With Wait, a workload stays until its Pods are
 // gone, so that the wait covers them, in a later call too. Nothing else is deleted that
 // way: an operator may create a custom resource's dependents again for as long as it exists.
-func (s *session) removeObjects(e revision.Engine, inv *inventory, objs []*manifest.Object) ([]*manifest.Object, error) {
-	a := s.applier(e, inv)
+func (s *session) removeObjects(ch change) ([]*manifest.Object, error) {
+	a := s.applier(ch.engine, ch.guard)
 	if s.Wait {
 		a.Foreground = func(ctx context.Context, live *manifest.Object) bool { return health.HasPods(ctx, s.conn, live) }
 	}
-	manifest.SortByKind(objs, render.Version(e.Helm).UninstallOrder())
-	return s.deleteAll(a, objs)
+	manifest.SortByKind(ch.obsolete, render.Version(ch.engine.Helm).UninstallOrder())
+	return s.deleteAll(a, ch.obsolete)
 }
 
 // uninstall runs the chart's delete hooks and, between them, deletes the objects.
-func (s *session) uninstall(r Removal, inv *inventory, leftovers []*manifest.Object) error {
-	last, record := r.History.Last(), inv.last()
-	engine := revision.EngineOf(last.Facts, record.ApplyMethod)
-	hooks, preDelete := s.hookRunner(engine, record, inv), hooksOf(record, release.HookPreDelete)
+func (s *session) uninstall(r Removal, ch change) error {
+	last, record := r.History.Last(), ch.record
+	hooks, preDelete := s.hookRunner(ch.engine, record, ch.inventory), hooksOf(record, release.HookPreDelete)
 	// What they need may be gone by now, so once they have passed they do not run again.
 	passed := last.State == revision.Uninstalling &&
 		!slices.ContainsFunc(preDelete, func(h *release.Hook) bool { return h.LastRun.Phase != release.HookPhaseSucceeded })
@@ -106,7 +152,8 @@ func (s *session) uninstall(r Removal, inv *inventory, leftovers []*manifest.Obj
 	}
 
 	facts := last.Facts
-	facts.Owner, record.Info.Deleted = r.Owner, helmtime.Now()
+	facts.Owner, facts.Retained = r.Owner, s.Retained
+	record.Info.Deleted = helmtime.Now()
 	record.SetStatus(revision.Uninstalling, "Deletion in progress")
 	if err := s.lock.takeOver(last, record, facts); err != nil {
 		return err
@@ -121,7 +168,7 @@ func (s *session) uninstall(r Removal, inv *inventory, leftovers []*manifest.Obj
 		_ = s.lock.save(record)
 	}
 
-	deleted, err := s.removeObjects(engine, inv, append(inv.obsolete(nil), leftovers...))
+	deleted, err := s.removeObjects(ch)
 	if err != nil {
 		return err
 	}
@@ -137,12 +184,12 @@ func (s *session) uninstall(r Removal, inv *inventory, leftovers []*manifest.Obj
 	if err := cmp.Or(waitErr, context.Cause(s.ctx)); err != nil || !r.History.FirstInstall(r.Owner) {
 		return err
 	}
-	return hooks.removeAll()
+	return hooks.removeAll(ch.guard.protects)
 }
 
 // removeAll deletes what the hooks of an install that never worked have made.
 // Helm leaves those objects behind.
-func (r *hookRunner) removeAll() error {
+func (r *hookRunner) removeAll(protects protection) error {
 	var made []*manifest.Object
 	for _, record := range r.inventory.records {
 		for _, h := range record.Hooks {
@@ -162,9 +209,14 @@ func (r *hookRunner) removeAll() error {
 	}
 	made, _ = manifest.Distinct(made)
 	made = slices.DeleteFunc(made, func(o *manifest.Object) bool { return unserved.has(o) || manifest.Kept(o) })
-	a, began := r.applier, r.History.Live()[0].Created
-	a.MayDelete = func(live *manifest.Object) bool {
-		return r.applier.MayDelete(live) && manifest.IsHook(live) && !live.GetCreationTimestamp().Time.Before(began)
+	g := r.newGuard(r.inventory, protects, made)
+	g.rule.forHook = true
+	a, began := r.applier(r.engine, g), r.History.Live()[0].Created
+	a.MayDelete = func(ctx context.Context, live *manifest.Object) (bool, error) {
+		if !manifest.IsHook(live) || live.GetCreationTimestamp().Time.Before(began) {
+			return false, nil
+		}
+		return g.mayDelete(ctx, live)
 	}
 	_, err = r.deleteAll(a, made)
 	return err

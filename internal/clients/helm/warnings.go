@@ -18,6 +18,12 @@ const (
 	ReasonObjectsSkipped = "ObjectsSkipped"
 	// ReasonRecreated names objects that were deleted and created again.
 	ReasonRecreated = "Recreated"
+	// ReasonRetained names objects that were not deleted, because they hold data.
+	ReasonRetained = "Retained"
+	// ReasonObjectsLeft says that an uninstall could not know all of a release's objects.
+	ReasonObjectsLeft = "ObjectsLeft"
+	// ReasonHistoryNotTrimmed says why there are more revisions than maxHistory.
+	ReasonHistoryNotTrimmed = "HistoryNotTrimmed"
 	// ReasonHookFailed is for a hook whose failure holds nothing up.
 	ReasonHookFailed = "HookFailed"
 )

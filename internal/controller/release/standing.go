@@ -15,8 +15,13 @@ import (
 // standingOf returns what the metrics count of a Release with this status.
 func standingOf(in inputs.Inputs, s *common.ReleaseStatus) metrics.Standing {
 	at := s.AtProvider
+	state := cmp.Or(at.State, "absent")
+	if len(at.History) > 0 {
+		// Unlike at.State, this shows a revision that is being made.
+		state = at.History[0].State
+	}
 	return metrics.Standing{
-		State: cmp.Or(at.State, "absent"), Drifted: len(at.Drift) > 0,
+		State: state, Drifted: len(at.Drift) > 0,
 		Reason: s.GetCondition(xpv2.TypeReady).Reason, Failing: s.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionFalse,
 		InRollout: in.Params.Rollout != nil && in.Desired.Goal == decide.Present, Chart: cmp.Or(at.Name, in.Desired.ChartName),
 	}

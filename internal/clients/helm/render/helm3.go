@@ -25,6 +25,9 @@ func loadWithHelm3(r Request, c *chart.Chart) (*loadedChart, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Capabilities.Partial {
+		top["Capabilities"] = &partialCapabilities3{Capabilities: capabilities, APIVersions: r.Capabilities.APIVersions}
+	}
 
 	merged, _ := top["Values"].(chartutil.Values)
 	l := &loadedChart{

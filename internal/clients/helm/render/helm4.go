@@ -35,6 +35,9 @@ func loadWithHelm4(r Request) (*loadedChart, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.Capabilities.Partial {
+		top["Capabilities"] = &partialCapabilities4{Capabilities: capabilities, APIVersions: r.Capabilities.APIVersions}
+	}
 
 	merged, _ := top["Values"].(common.Values)
 	l := &loadedChart{

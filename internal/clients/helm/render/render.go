@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"path"
 	"strings"
+
 	// The image has no time zones of its own, and the function dateInZone needs them.
 	_ "time/tzdata"
 
@@ -53,6 +54,8 @@ type Capabilities struct {
 	GitVersion, Major, Minor string
 	// APIVersions has the forms "group/version" and "group/version/Kind".
 	APIVersions []string
+	// Partial is true if one of those group versions does not answer, so that its kinds are unknown.
+	Partial bool
 }
 
 // Outside fetches what a chart needs from the cluster or the network, as JSON.
