@@ -37,9 +37,6 @@ func (a Action) deploys() bool { return a == Install || a == Upgrade }
 // feedbackAfter returns the Feedback for a pass with the spec d. s is as the last pass left it.
 func (s State) feedbackAfter(d Desired, now time.Time) Feedback {
 	f := s.Feedback
-	if len(d.TargetFields)+len(f.Fields) == 0 {
-		return Feedback{}
-	}
 	if s.Operation != nil && s.Operation.Action.deploys() {
 		f.DeployedAt = now
 	}
