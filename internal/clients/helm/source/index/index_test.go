@@ -2,6 +2,7 @@ package index
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 
@@ -63,6 +64,13 @@ func lookUp(text, name string, maxParse int64) (entries []Entry, split bool, err
 	}
 	charts, err = x.Whole().Parse()
 	return charts[name], false, err
+}
+
+func TestAnIndexThatDoesNotCompressIsRefusedEarly(t *testing.T) {
+	endless := rand.NewChaCha8([32]byte{})
+	if _, err := Read(endless, 1<<20); err == nil || !strings.Contains(err.Error(), "limit of 1 MiB") {
+		t.Errorf("got %v, want an error that names the limit", err)
+	}
 }
 
 func TestIndexForms(t *testing.T) {

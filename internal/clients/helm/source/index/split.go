@@ -12,6 +12,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/charset"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 )
 
 // An index past either limit is parsed whole, not chart by chart.
@@ -26,7 +27,7 @@ var keyLine = regexp.MustCompile(`^(?:"([^"\\]*)"|'([^']*)'|(\w[\w.+/-]*)):(?:[ 
 
 // Read compresses an index as it arrives, and notes where each chart's
 // entries are. The file is never in memory whole. It may parse up to maxParse
-// bytes of YAML in one piece later.
+// bytes of YAML in one piece later, and keeps no more than that of compressed text.
 func Read(r io.Reader, maxParse int64) (*Index, error) {
 	s := &splitter{sections: map[string]section{}}
 	var err error
@@ -49,6 +50,9 @@ func Read(r io.Reader, maxParse int64) (*Index, error) {
 		s.classify(line)
 		x.length += int64(len(line))
 		_, _ = s.zip.Write(line) // into a bytes.Buffer, which cannot fail
+		if int64(s.packed.Len()) > maxParse {
+			return nil, errors.Errorf("even compressed it is past the limit of %s (a quarter of the provider's flag --max-index-size)", render.ByteSize(maxParse))
+		}
 	}
 	s.cut("")
 
