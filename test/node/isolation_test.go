@@ -95,8 +95,8 @@ func (c isolation) largeRecords() {
 
 func (c isolation) largeValues() {
 	maps := "a: [" + strings.Repeat("{a: b},", 140_000) + "]"
-	c.ConfigMap("maps", map[string]string{"values.yaml": maps, "patch.yaml": maps})
-	const source = `{configMapKeyRef: {namespace: "${NS}", name: maps}}`
+	c.ConfigMap("maps", map[string]string{"values.yaml": maps})
+	const source = `{configMapKeyRef: {namespace: "${NS}", name: maps, key: values.yaml}}`
 	releases := []*harness.Release{
 		c.Release(harness.ClusterScoped, "large-values", c.chart("sample")+"valuesFrom: ["+strings.Repeat(source+",", 4)+"]"),
 		c.Release(harness.ClusterScoped, "large-patches", c.chart("sample")+"patchesFrom: ["+source+"]"),
@@ -197,8 +197,11 @@ func (c isolation) silentCluster() {
 func (c isolation) startRelay(config string) (toggle func()) {
 	relay := c.InNamespace("relay")
 	pod := relay.Ref("v1", "Pod", "relay")
-	const script = `setsid nc -lk -p 6443 -e nc $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT & group=$!; ` +
-		`while :; do for signal in STOP CONT; do printf 'HTTP/1.0 200 OK\r\nContent-Length: 0\r\n\r\n' | nc -l -p 8080; kill -$signal -$group; done; done`
+	const (
+		answer = `while read -r line && [ ${#line} -gt 1 ]; do :; done; printf "HTTP/1.0 204 No Content\r\n\r\n"`
+		script = `setsid nc -ll -p 6443 -e nc $KUBERNETES_SERVICE_HOST $KUBERNETES_SERVICE_PORT & group=$!; ` +
+			`while :; do for signal in STOP CONT; do nc -l -p 8080 -e sh -c '` + answer + `'; kill -$signal -$group; done; done`
+	)
 	startHelperPod(relay, pod.Name, `{emptyDir: {}, name: files}`, fmt.Sprintf(`command: [sh, -c, %q], readinessProbe: {exec: {command: ["true"]}}`, script))
 	awaitField(relay, pod, "status.containerStatuses[0].ready", "true")
 
