@@ -269,5 +269,5 @@ func TestWaitFinished(t *testing.T) {
 	mentions(t, WaitFinished(t.Context(), f.conn, objs, nil, time.Hour, nil), "Pod "+f.ns+"/p: ended with an error")
 
 	f.Delete(t, harness.RefTo(objs[1]))
-	harness.Must(t, WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil))
+	mentions(t, WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil), "Pod "+f.ns+"/p: deleted")
 }

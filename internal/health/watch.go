@@ -131,7 +131,7 @@ func (w *completionWatch) relist(ctx context.Context) error {
 func (w *completionWatch) recall(ctx context.Context) (state, error) {
 	last, err := w.lastState(ctx)
 	switch {
-	case err != nil && !expired(err) && !permanent(err):
+	case err != nil && !permanent(err):
 		return state{}, err
 	case last == nil:
 		return deletedUnseen, nil
@@ -156,6 +156,8 @@ func (w *completionWatch) lastState(ctx context.Context) (last *unstructured.Uns
 			FieldSelector: w.selector(), ResourceVersion: strconv.FormatUint(middle, 10), ResourceVersionMatch: metav1.ResourceVersionMatchExact,
 		})
 		switch {
+		case expired(err):
+			from = middle + 1
 		case err != nil:
 			return nil, err
 		case len(then.Items) == 0:

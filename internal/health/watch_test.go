@@ -38,13 +38,13 @@ func TestWhatHasGoneIsJudgedByItsEnd(t *testing.T) {
 		"FailedHook":    {reason: "To vanish is not to pass.", object: expiringJob, hook: true, status: jobFailed, failure: "BackoffLimitExceeded"},
 		"FailedPod":     {reason: "Pods are collected too.", object: pod, hook: true, status: `phase: Failed`, failure: "ended with an error"},
 		"CompleteHook":  {reason: "Nor is it to fail.", object: expiringJob, hook: true, status: jobComplete},
-		"DeletedHook":   {reason: "Helm lets it pass.", object: expiringJob, hook: true, status: jobRunning},
+		"DeletedHook":   {reason: "Only a success that was seen passes.", object: expiringJob, hook: true, status: jobRunning, failure: "deleted before it finished"},
 		"FailedJob":     {reason: "The chart's own Jobs expire too.", object: expiringJob, status: jobFailed, failure: "BackoffLimitExceeded"},
 		"CompleteJob":   {reason: "It was seen to complete.", object: job, status: jobComplete},
 		"DeletedJob":    {reason: "It never will complete.", object: expiringJob, status: jobRunning, failure: "deleted before"},
 		"BrokenWatch":   {reason: "The next watch starts where that one did.", object: expiringJob, status: jobFailed, watch: http.StatusInternalServerError, failure: "BackoffLimitExceeded"},
-		"RefusedWatch":  {reason: "Most that vanish unseen have completed.", object: expiringJob, status: jobComplete, watch: http.StatusForbidden},
-		"ForgottenPast": {reason: "The same holds when the server cannot tell.", object: expiringJob, hook: true, status: jobComplete, watch: http.StatusGone},
+		"RefusedWatch":  {reason: "Its last state can still be listed.", object: expiringJob, status: jobComplete, watch: http.StatusForbidden},
+		"ForgottenPast": {reason: "The same holds for a failure.", object: expiringJob, hook: true, status: jobFailed, watch: http.StatusGone, failure: "BackoffLimitExceeded"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)

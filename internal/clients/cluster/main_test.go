@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -115,6 +116,11 @@ func serve(t *testing.T, h http.HandlerFunc) string {
 }
 
 func echoAuthorization(w http.ResponseWriter, r *http.Request) {
+	if strings.HasSuffix(r.URL.Path, "/selfsubjectreviews") {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = fmt.Fprintf(w, `{"apiVersion":"authentication.k8s.io/v1","kind":"SelfSubjectReview","status":{"userInfo":{"username":%q}}}`, r.Header.Get("Impersonate-User"))
+		return
+	}
 	_, _ = fmt.Fprint(w, r.Header.Get("Authorization"))
 }
 
