@@ -76,6 +76,7 @@ func differsIn(cli harness.CLI, row, paths string) []intention {
 // always are the differences of every scenario.
 var always = []intention{
 	{row: "Labels on the record", paths: `records/\d+/secret/labels/helm.crossplane.io/.*`, possible: true},
+	{row: "Fields in the record", paths: `records/\d+/provider_helm_secrets`, possible: true},
 	{row: "Field manager", paths: `objects/[^/]+/managers/name`, possible: true},
 }
 
