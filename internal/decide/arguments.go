@@ -52,6 +52,7 @@ func (s *situation) deployFacts(x Decision) revision.Facts {
 	f := s.Labels
 	f.Owner, f.Inputs, f.Approved, f.Reason = s.Owner, s.InputsHash, x.Approved, x.Message
 	f.Content, f.Digest, f.Commit, f.Force = s.Chart.Identity(), s.Chart.Digest, s.Chart.Commit, cmp.Or(f.Force, s.last.Force)
+	f.InputChecks = InputChecks
 	f.FirstInstall, f.TookOwnership = x.Action == Install, x.TakeOwnership || s.Summary.OwnershipTaken
 	if base, ok := s.History.Deployed(); ok {
 		f.Base = base.Number

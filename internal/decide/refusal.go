@@ -6,6 +6,10 @@ import (
 	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
+// InputChecks numbers the checks that give Refusals, and is noted on each revision whose input
+// passed them. Raise it with a new check, so that what was deployed without it stays Ready.
+const InputChecks = 1
+
 // Refusals say why values or patches would not reach the chart as they were given. Unlike
 // Desired.Invalid, they stop only a new revision: a release that is deployed stays Ready.
 type Refusals struct {

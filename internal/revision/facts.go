@@ -61,6 +61,8 @@ type Facts struct {
 	// Inputs is a hash of all that the attempt, or its test, was made from. It is
 	// empty on a revision that the provider only adopted.
 	Inputs string
+	// InputChecks numbers the checks that the values and patches passed, or is 0 for none.
+	InputChecks int
 	// Approved is a hash of the change that a person approved.
 	Approved string
 	// Base is the revision that a rollback of this one returns to, or 0.
@@ -129,6 +131,7 @@ func (f Facts) Encode(number int) (labels, annotations map[string]string) {
 		"helm-version":   positive(int64(f.Helm)),
 		"conflict":       f.Conflict,
 		"inputs":         f.Inputs,
+		"input-checks":   positive(int64(f.InputChecks)),
 		"approved":       f.Approved,
 		"base":           positive(int64(f.Base)),
 		"first-install":  flag(f.FirstInstall),
@@ -165,6 +168,9 @@ func Decode(number int, labels, annotations map[string]string) Facts {
 	f.Inputs, f.Approved = label("inputs"), label("approved")
 	if n, err := strconv.Atoi(label("base")); err == nil && n > 0 {
 		f.Base = n
+	}
+	if n, err := strconv.Atoi(label("input-checks")); err == nil && n > 0 {
+		f.InputChecks = n
 	}
 	f.FirstInstall = label("first-install") != ""
 	f.Rollback = label("rollback") != ""

@@ -79,10 +79,16 @@ func IsUpToDate(want Wanted, have Deployed) decide.Comparison {
 // valuesChange says how the values differ from a revision's, or is empty.
 func valuesChange(want Wanted, have Deployed) string {
 	switch {
+	case want.Refused && have.InputChecks >= decide.InputChecks:
+		// The revision's input was accepted, so it was another one, even if Helm reads both alike.
+		return "values or patches changed"
 	case want.Refused && want.Helm3ValuesHash == have.ValuesHash:
 		return ""
 	case want.ValuesHash != have.ValuesHash:
 		return "values changed: " + decide.SomePaths(values.Diff(have.Values, want.Values))
+	case want.Digits != have.Digits && have.InputChecks > 0:
+		// Only our own records are sure to have every digit: the Helm CLI rounds on a rollback.
+		return "values changed: the last digits of a long integer"
 	default:
 		return ""
 	}

@@ -99,8 +99,11 @@ func TestInputThatWouldBeAlteredMakesNoRevision(t *testing.T) {
 	r.Wait(at(1, "1.0.0"))
 
 	c.ConfigMap("values", map[string]string{"values.yaml": "a: 1\n---\nb: 2"})
+	refusedAt(revisions(1), "valuesFrom[0]", "several YAML documents")
 	r.Edit(`{helmVersion: 4, set: [{name: id, value: "123456789012345678"}]}`)
 	r.Wait(at(2, "1.0.0"), shows(c, "values", `{"a":1,"b":2,"id":123456789012345678,"message":"hello"}`))
+	r.Edit(`set: [{name: id, value: "123456789012345679"}]`)
+	restsAt(r, at(3, "1.0.0"), shows(c, "values", `{"a":1,"b":2,"id":123456789012345679,"message":"hello"}`))
 }
 
 func TestAReleaseThatHelmMadeFromRefusedInputStaysReady(t *testing.T) {
