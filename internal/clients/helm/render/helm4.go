@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 
+	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
@@ -21,6 +22,10 @@ func loadWithHelm4(r Request) (*loadedChart, error) {
 	c, err := loader.LoadArchive(bytes.NewReader(r.Archive))
 	if err != nil {
 		return nil, err
+	}
+	// The CLI checks this before it chooses a loader.
+	if v := c.Metadata.APIVersion; v != chart.APIVersionV1 && v != chart.APIVersionV2 {
+		return nil, errors.Errorf("the chart has apiVersion %.20q, and Helm 4 installs only v1 and v2: correct its Chart.yaml, or set helmVersion to 3", v)
 	}
 	given := values.Copy(r.Values)
 	if err := chartutil.ProcessDependencies(c, given); err != nil {
