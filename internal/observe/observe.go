@@ -182,7 +182,7 @@ func (o *Observer) readHistory(ctx context.Context, in inputs.Inputs, s *Snapsho
 	}
 	r = s.summarize(ctx, in, c, r, saved)
 	if r.Problem == nil && place == in.Desired.Target {
-		o.readRetained(ctx, in, c.Connection(), r, saved)
+		o.readRetained(ctx, c.Connection(), r, saved)
 	}
 	return o.withRetained(s, in, r, saved), nil
 }

@@ -31,7 +31,7 @@ func listedRetained(r decide.Release, saved decide.Saved) []revision.Retained {
 }
 
 // readRetained reads the retained objects of the wanted release, and watches them from then on.
-func (o *Observer) readRetained(ctx context.Context, in inputs.Inputs, conn *cluster.Connection, r decide.Release, saved decide.Saved) {
+func (o *Observer) readRetained(ctx context.Context, conn *cluster.Connection, r decide.Release, saved decide.Saved) {
 	listed := listedRetained(r, saved)
 	listed = listed[:min(len(listed), maxObjects)]
 	if len(listed) == 0 {

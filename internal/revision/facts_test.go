@@ -26,6 +26,7 @@ var allFacts = revision.Facts{
 	Process: "p", Heartbeat: time.UnixMilli(1767225600123),
 	Reason: "values changed: a.b", TestError: "pod failed", Adopted: []string{"ConfigMap/ns/a", "Deployment.apps/ns/b"},
 	IgnoredValues: []string{"replicaz", "image.tga"},
+	Retained:      []revision.Retained{{Object: revision.Object{APIVersion: "v1", Kind: "Namespace", Name: "a"}, Reason: "why"}},
 }
 
 // Clusters hold these. A change here needs code that still reads the old form.
@@ -61,6 +62,7 @@ func TestStoredFormat(t *testing.T) {
 		"helm.crossplane.io/reason":         "values changed: a.b",
 		"helm.crossplane.io/test-error":     "pod failed",
 		"helm.crossplane.io/ignored-values": "replicaz\nimage.tga",
+		"helm.crossplane.io/retained":       `{"apiVersion":"v1","kind":"Namespace","name":"a","reason":"why"}` + "\n",
 		"helm.crossplane.io/adopted":        "ConfigMap/ns/a\nDeployment.apps/ns/b",
 	}
 	gotLabels, gotAnnotations := allFacts.Encode(7)

@@ -76,7 +76,7 @@ func objects(c *harness.Case, want ...string) harness.Check {
 func holds(c *harness.Case, edition string) harness.Check {
 	oneDeployed := func(r *harness.Release, o *harness.Object) error {
 		states := c.Target.HelmStates(c.T, r.HelmNamespace, r.HelmName)
-		open := slices.IndexFunc(states, func(s string) bool { return s != "superseded" && s != "failed" })
+		open := slices.IndexFunc(states, func(s string) bool { return s != "superseded" && s != "failed" && s != "uninstalled" })
 		if open < 0 || open != len(states)-1 || states[open] != "deployed" {
 			return errors.Errorf("want one deployed revision, the last; got %v", states)
 		}
@@ -103,5 +103,5 @@ func running(c *harness.Case, edition string) harness.Check {
 
 // absent passes when nothing of the release is on the target.
 func absent(c *harness.Case) harness.Check {
-	return harness.All(harness.History(), objects(c), claims(c))
+	return harness.All(harness.History(), objects(c), noClaims(c))
 }

@@ -2,7 +2,9 @@ package faults
 
 import (
 	"fmt"
-	"slices"
+	"net/http"
+	"regexp"
+	"strings"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/types"
@@ -90,15 +92,33 @@ func isTerminating(c *harness.Case, ref harness.Ref) bool {
 	return c.Target.Get(c.T, ref).Field("metadata.deletionTimestamp") != ""
 }
 
-// claims passes when the release has exactly the claims with these suffixes, given in order.
-func claims(c *harness.Case, want ...string) harness.Check {
+func noClaims(c *harness.Case) harness.Check {
 	return func(r *harness.Release, _ *harness.Object) error {
-		var got []string
-		for _, claim := range claimsOf(c, r.HelmName) {
-			got = append(got, claim.GetName()[len(r.HelmName)+1:])
+		if left := claimsOf(c, r.HelmName); len(left) > 0 {
+			return errors.Errorf("the claim %s is left", left[0].GetName())
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
-			return errors.Errorf("want the claims %v, got %v", want, got)
+		return nil
+	}
+}
+
+var claimOrNamespace = regexp.MustCompile(`^/api/v1/namespaces/(?:[^/]+/persistentvolumeclaims/)?[^/]+$`)
+
+func deletesData(r harness.Request) bool {
+	return r.Method == http.MethodDelete && claimOrNamespace.MatchString(r.Path)
+}
+
+// keepsAllData passes when the provider has not asked to delete a claim or a Namespace, and status
+// lists each claim as deployed or as retained.
+func keepsAllData(c *harness.Case) harness.Check {
+	return func(r *harness.Release, o *harness.Object) error {
+		if deletions := c.Proxy.Requests(deletesData); len(deletions) > 0 {
+			return errors.Errorf("data was deleted by %v", deletions)
+		}
+		listed := o.Field("status.atProvider.objects") + o.Field("status.atProvider.retained")
+		for _, claim := range claimsOf(c, r.HelmName) {
+			if !strings.Contains(listed, fmt.Sprintf(`"kind":"PersistentVolumeClaim","name":%q`, claim.GetName())) {
+				return errors.Errorf("status does not list the claim %s", claim.GetName())
+			}
 		}
 		return nil
 	}

@@ -1,5 +1,5 @@
 // Package faults breaks each Helm operation at each of its steps, and checks
-// that the release converges all the same. A random walk mixes such faults with
+// that the release converges all the same, and loses no data. A random walk mixes such faults with
 // edits, moves, restores and other writers.
 //
 // By default a seeded sample runs. These variables change that:

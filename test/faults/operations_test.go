@@ -66,12 +66,12 @@ var operations = []operation{
 		r, kept, _ := tr.installed(atomic)
 		arm()
 		r.Edit(`values: {edition: new, fail: true}`)
-		return r, harness.All(failedOnce, running(tr.Case, "old"), kept, retains(claim), claims(tr.Case, "inside", "new", "old"))
+		return r, harness.All(failedOnce, running(tr.Case, "old"), kept, keepsAllData(tr.Case))
 	}},
 	{"recreate", beginRecreation},
 	{"undo", func(tr trial, arm func()) (*harness.Release, harness.Check) {
 		arm()
-		return tr.create(`{edition: old, fail: true}`, atomic), harness.All(failedOnce, objects(tr.Case), claims(tr.Case, "inside", "old"), retains("Namespace", claim, claim))
+		return tr.create(`{edition: old, fail: true}`, atomic), harness.All(failedOnce, objects(tr.Case), keepsAllData(tr.Case))
 	}},
 	{"uninstall", func(tr trial, arm func()) (*harness.Release, harness.Check) {
 		// A failed upgrade that stops halfway leaves objects of both editions.

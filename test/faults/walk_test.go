@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"regexp"
 	"strconv"
@@ -103,13 +102,12 @@ func (w *walk) foreignState() string {
 // guardDeletions fails the test if the provider deletes a claim or a Namespace of a release that it
 // is not uninstalling.
 func (w *walk) guardDeletions() {
-	holdsVolume := regexp.MustCompile(`^/api/v1/namespaces/(?:.*/persistentvolumeclaims/)?(r\d+w\d+-[ab])[^/]*$`)
+	releaseName := regexp.MustCompile(`r\d+w\d+-[ab]`)
 	w.c.Proxy.Inject(harness.Fault{Match: func(r harness.Request) bool {
-		match := holdsVolume.FindStringSubmatch(r.Path)
-		if r.Method != http.MethodDelete || match == nil {
+		if !deletesData(r) {
 			return false
 		}
-		states := w.c.Target.HelmStates(w.t, w.c.Namespace, match[1])
+		states := w.c.Target.HelmStates(w.t, w.c.Namespace, releaseName.FindString(r.Path))
 		if len(states) > 0 && !strings.HasPrefix(states[len(states)-1], "uninstall") {
 			w.t.Errorf("%s, while the revisions were %v", r, states)
 		}
