@@ -109,7 +109,7 @@ func readsWhatHelmWrote(t *testing.T, f fixture) {
 	harness.Must(t, err)
 	expect(t, "its summary", &Summary{
 		Chart: "web", Version: "1.2.3", AppVersion: "4", Description: want.Info.Description, Notes: want.Info.Notes,
-		Values: want.Config, ValuesHash: values.Hash(want.Config), Started: want.Info.LastDeployed.Time,
+		Values: want.Config, ValuesHash: values.Hash(want.Config), Digits: values.Digits(nil), Started: want.Info.LastDeployed.Time,
 	}, summary)
 }
 
