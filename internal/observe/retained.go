@@ -13,11 +13,12 @@ import (
 )
 
 // listedRetained returns the objects that a release is known to have retained. Each record that the
-// provider makes lists them all. After someone else's, or with the records lost, only status does.
+// provider makes lists them all. After someone else's write, or with the records lost, only status does.
 func listedRetained(r decide.Release, saved decide.Saved) []revision.Retained {
 	last := r.History.Last()
 	all := slices.Clone(last.Retained)
-	if last.Inputs != "" || saved.Recorded == nil || !decide.SamePlace(*saved.Recorded, r.Place) {
+	// The Helm CLI drops all annotations from a record that it rewrites, and each of ours has a reason.
+	if last.Reason != "" || saved.Recorded == nil || !decide.SamePlace(*saved.Recorded, r.Place) {
 		return all
 	}
 	for _, known := range saved.Seen.Retained {

@@ -71,10 +71,10 @@ func TestAFileOutlivesAMistypedValue(t *testing.T) {
 		values: {word: first, persistence: true}`)
 	r.Wait(printsNotes(c, "first"))
 
-	r.Edit(`values: {word: typo, persistence: null, persistance: true}`)
+	r.Edit(`values: {word: typo, persistence: null, persistent: true}`)
 	r.Wait(printsNotes(c, "typo"), harness.Field("status.atProvider.retained[0].name", "data"), harness.Event("Warning Retained"))
 
-	r.Edit(`values: {word: mended, persistence: true, persistance: null}`)
+	r.Edit(`values: {word: mended, persistence: true, persistent: null}`)
 	r.Wait(printsNotes(c, "first mended"), harness.Field("status.atProvider.retained", ""))
 
 	r.Delete()

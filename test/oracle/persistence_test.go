@@ -24,7 +24,7 @@ var persistentCharts = []struct {
 	{name: "bitnami--thanos", on: "{objstoreConfig: 'type: s3', compactor: {enabled: true}}", off: "{objstoreConfig: 'type: s3', compactor: {enabled: true, persistence: {enabled: false}}}"},
 	{name: "bitnami--valkey", on: "primary: {kind: Deployment}", off: "primary: {kind: Deployment, persistence: {enabled: false}}"},
 	{name: "goharbor--harbor", on: "persistence: {resourcePolicy: ''}", off: "persistence: {resourcePolicy: '', enabled: false}"},
-	{name: "grafana--grafana", on: "persistence: {enabled: true, finalizers: null}", off: "persistance: {enabled: true}", sampled: true},
+	{name: "grafana--grafana", on: "persistence: {enabled: true, finalizers: null}", off: "persistent: {enabled: true}", sampled: true},
 	{name: "jenkinsci--jenkins", off: "persistence: {enabled: false}"},
 	{name: "prom--prometheus", off: "server: {persistentVolume: {enabled: false}}"},
 	{name: "prom--prometheus-pushgateway", on: "persistentVolume: {enabled: true}", off: "persistentVolumes: {enabled: true}"},
