@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
 
@@ -23,6 +24,9 @@ import (
 
 // FieldManager is upstream's too, so that its fields stay ours.
 const FieldManager = "provider-helm"
+
+// A generated name has the form that the server gives it.
+const maxGeneratedPrefix, generatedLength = 58, 5
 
 // The reasons of warnings.
 const (
@@ -95,6 +99,13 @@ func (a Applier) get(ctx context.Context, mapping *meta.RESTMapping, o *manifest
 // Create makes an object and returns it. If one of that name exists, it is
 // returned untouched, and created is false. That may be the result of a try whose answer was lost.
 func (a Applier) Create(ctx context.Context, want *manifest.Object) (live *manifest.Object, created bool, err error) {
+	if prefix := want.GetGenerateName(); want.GetName() == "" && prefix != "" {
+		// If the server chose the name, a second try would make a second object.
+		named := writable(want)
+		named.SetName(prefix[:min(len(prefix), maxGeneratedPrefix)] + rand.String(generatedLength))
+		live, _, err = a.Create(ctx, named)
+		return live, err == nil, err
+	}
 	// A ResourceQuota answers concurrent creates with conflicts too.
 	taken := func(err error) bool { return kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) }
 	err = retry.OnError(retry.DefaultRetry, taken, func() error {

@@ -93,8 +93,20 @@ func (m summarizer) knows(r revision.Revision) bool {
 	return slices.ContainsFunc(m.known.Recent, func(k common.Revision) bool { return k.Record == r.UID && k.State == string(r.State) })
 }
 
+// succeeded returns the revision that last succeeded. An uninstall that was called off leaves that
+// one marked as failed, so until another is deployed the last summary knows better than the history.
+func (m summarizer) succeeded() (revision.Revision, bool) {
+	if _, ok := m.history.Deployed(); !ok && m.known.Deployed != nil {
+		r, found := m.history.Live().Find(m.known.Deployed.Revision)
+		if found && slices.ContainsFunc(m.known.Recent, func(k common.Revision) bool { return k.Record == r.UID }) {
+			return r, true
+		}
+	}
+	return m.history.Succeeded()
+}
+
 func (m summarizer) deployed(ctx context.Context) (*common.DeployedRevision, error) {
-	r, ok := m.history.Succeeded()
+	r, ok := m.succeeded()
 	if !ok {
 		return nil, nil
 	}
@@ -160,7 +172,7 @@ func (m summarizer) hideStoredSecrets(ctx context.Context) error {
 
 func (m summarizer) recent(ctx context.Context, lastVersion string) (out []common.Revision, err error) {
 	known := m.known.Recent
-	deployed, _ := m.history.Succeeded()
+	deployed, _ := m.succeeded()
 	for _, r := range slices.Backward(m.history) {
 		if len(out) >= recentCount && r.Number != deployed.Number {
 			continue

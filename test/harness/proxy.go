@@ -63,8 +63,10 @@ func IsWatch(r Request) bool { return r.Query.Get("watch") == "true" }
 // NotWatch is the opposite of IsWatch.
 func NotWatch(r Request) bool { return !IsWatch(r) }
 
-// IsWrite reports whether a request can change something. A dry run cannot.
-func IsWrite(r Request) bool { return r.Method != http.MethodGet && !r.Query.Has("dryRun") }
+// IsWrite reports whether a request can change something. A dry run cannot, nor can a review.
+func IsWrite(r Request) bool {
+	return r.Method != http.MethodGet && !r.Query.Has("dryRun") && !strings.HasSuffix(r.Path, "/selfsubjectreviews")
+}
 
 // Matching selects requests by method ("" for any) and a part of the path.
 func Matching(method, path string) func(Request) bool {

@@ -85,11 +85,16 @@ func (c *Connection) RESTMapping(ctx context.Context, gvk schema.GroupVersionKin
 }
 
 // NamespacedKinds returns the preferred resource of each kind that a namespace can hold, as of
-// notBefore or later.
+// notBefore or later. It fails if an API that may store objects is down.
 func (c *Connection) NamespacedKinds(ctx context.Context, notBefore time.Time) ([]meta.RESTMapping, error) {
 	cat, err := c.catalog(ctx, notBefore)
 	if err != nil {
 		return nil, err
+	}
+	for gv := range cat.failed {
+		if !strings.HasSuffix(gv.Group, "metrics.k8s.io") {
+			return nil, errors.Errorf("discovery of %q fails", gv.Group)
+		}
 	}
 	var all []meta.RESTMapping
 	for _, versions := range cat.kinds {

@@ -59,17 +59,8 @@ func (t *notFoundTransport) isUnserved(ctx context.Context, path string) bool {
 	if !ok {
 		return false
 	}
-	// The cached catalog comes first, because a watch repeats its request for as long as an API is gone.
-	for _, notBefore := range []time.Time{{}, time.Now()} {
-		cat, err := t.conn.catalog(ctx, notBefore)
-		if err != nil {
-			return false
-		}
-		if cat.lacks(resource) {
-			return true
-		}
-	}
-	return false
+	cat, err := t.conn.catalog(ctx, time.Now())
+	return err == nil && cat.lacks(resource)
 }
 
 // resourceIn returns the resource in a path. It finds none in the paths of discovery, and none in

@@ -1,6 +1,7 @@
 package helm
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -23,12 +24,14 @@ const maxOwnerDepth = 8
 
 // dataIn says what protected data deleting an object would delete, or returns "" for none.
 func (g *guard) dataIn(ctx context.Context, live *manifest.Object) (string, error) {
+	// A hook with the release's marks was an ordinary object, so its delete policy came with an edit.
+	wasOrdinary := g.rule.forHook && manifest.OwnerOf(live) == g.rule.release
 	switch {
 	case g.protects == noData || live.GetDeletionTimestamp() != nil:
 		return "", nil
 	case manifest.Is(live, manifest.CRD):
 		return g.resourcesOf(ctx, live)
-	case g.protects == allData:
+	case g.protects == allData || wasOrdinary:
 		return g.volumesOf(ctx, live)
 	case manifest.Is(live, manifest.Namespace):
 		return g.contentsOf(ctx, live)
@@ -60,7 +63,7 @@ func (g *guard) volumesOf(ctx context.Context, live *manifest.Object) (string, e
 	}
 	owners, err := g.dataOwnersIn(ctx, live.GetNamespace())
 	if owners.Has(live.GetUID()) {
-		return "it owns a claim, a volume or a Namespace, which would be deleted with it", nil
+		return "it owns a claim, a volume, a Namespace or a CRD, which would be deleted with it", nil
 	}
 	if builtIn && kerrors.IsForbidden(err) {
 		return "", nil
@@ -74,30 +77,38 @@ func deletesClaims(o *manifest.Object) bool {
 }
 
 // dataOwnersIn returns the objects that own a claim in a namespace, directly or through others. For
-// no namespace, it covers all claims, volumes and Namespaces.
+// no namespace, it covers all claims, volumes, Namespaces and CRDs. With an error, it returns those that it found.
 func (g *guard) dataOwnersIn(ctx context.Context, namespace string) (sets.Set[types.UID], error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if owners, ok := g.dataOwners[namespace]; ok {
-		return owners, nil
+	if known, ok := g.dataOwners[namespace]; ok {
+		return known.uids, known.err
 	}
 	kinds := []schema.GroupKind{manifest.Claim}
 	if namespace == "" {
-		kinds = append(kinds, manifest.Volume, manifest.Namespace)
+		kinds = append(kinds, manifest.Volume, manifest.Namespace, manifest.CRD)
 	}
-	owners := sets.New[types.UID]()
+	found := dataOwners{uids: sets.New[types.UID]()}
 	for _, kind := range kinds {
 		for o, err := range g.session.listKind(ctx, kind.WithVersion("v1"), namespace, "") {
 			if err == nil {
-				err = g.addOwners(ctx, o, owners)
+				err = g.addOwners(ctx, o, found.uids)
 			}
-			if err != nil {
-				return owners, err
+			// An owner that may not be read hides none of another claim's.
+			if err != nil && !kerrors.IsForbidden(err) {
+				return found.uids, err
 			}
+			found.err = cmp.Or(found.err, err)
 		}
 	}
-	g.dataOwners[namespace] = owners
-	return owners, nil
+	g.dataOwners[namespace] = found
+	return found.uids, found.err
+}
+
+// dataOwners is the result of dataOwnersIn.
+type dataOwners struct {
+	uids sets.Set[types.UID]
+	err  error
 }
 
 func (g *guard) addOwners(ctx context.Context, o *manifest.Object, owners sets.Set[types.UID]) error {

@@ -179,7 +179,9 @@ func (s *session) prepare(d Deployment, v verb, inv *inventory, rendered *render
 	}
 	ch.facts.Adopted = encodeAdopted(rendered.Objects, func(id manifest.ID) bool {
 		_, listed := inv.objects[id]
-		return inv.adopted[id] || !listed && ch.found[id] != nil
+		// A retained object is the release's own, so undoing this revision retains it again.
+		existed := !listed && ch.found[id] != nil && !s.wasRetained(id)
+		return inv.adopted[id] || existed
 	})
 	return ch, nil
 }

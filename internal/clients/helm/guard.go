@@ -5,7 +5,6 @@ import (
 	"context"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/apply"
@@ -36,7 +35,7 @@ type guard struct {
 	// mu is held for a whole read, so that objects which are judged side by side share it.
 	mu sync.Mutex
 	// dataOwners caches, by namespace, the objects whose deletion would take a claim along.
-	dataOwners map[string]sets.Set[types.UID]
+	dataOwners map[string]dataOwners
 	// owners caches the owners that have been read. One that is gone is nil.
 	owners sync.Map
 }
@@ -56,7 +55,7 @@ func (s *session) newGuard(inv *inventory, protects protection, dropped []*manif
 	}
 	return &guard{
 		session: s, rule: deletionRule{release: s.release, inventory: inv}, protects: protects,
-		drops: idsOf(dropped).Has, dataOwners: map[string]sets.Set[types.UID]{},
+		drops: idsOf(dropped).Has, dataOwners: map[string]dataOwners{},
 	}
 }
 
@@ -76,7 +75,7 @@ func (g *guard) judge(ctx context.Context, live *manifest.Object) (verdict, erro
 		return verdict{}, cmp.Or(err, context.Cause(ctx))
 	}
 	if err != nil {
-		reason = "the provider may not check whether it holds data"
+		reason = "the provider could not check whether it holds data"
 	}
 	return verdict{delete: reason == "", retained: reason}, nil
 }

@@ -75,12 +75,11 @@ func (r *hookRunner) hookApplier(objs []*manifest.Object, dueAgain bool) apply.A
 }
 
 // hookGuard returns the guard of a hook's objects. Their own data goes only if the chart names a
-// delete policy, and never had them as ordinary objects.
+// delete policy, and they have not been retained before.
 func (s *session) hookGuard(inv *inventory, objs []*manifest.Object, dueAgain bool) *guard {
 	protects := othersData
 	for _, o := range objs {
-		_, ordinary := inv.objects[manifest.IDOf(o)]
-		if ordinary || s.wasRetained(manifest.IDOf(o)) || !manifest.NamesDeletePolicy(o) {
+		if s.wasRetained(manifest.IDOf(o)) || !manifest.NamesDeletePolicy(o) {
 			protects = allData
 		}
 	}

@@ -122,7 +122,7 @@ func compareVersion(t *testing.T, theirs upstreamVersion, ours extv1.CustomResou
 	t.Helper()
 	var columns []string
 	for _, c := range ours.AdditionalPrinterColumns {
-		if c.Name != "REASON" { // The one that is ours alone.
+		if c.Name != "REASON" && c.Name != "CONFIG" { // Those that are ours alone.
 			columns = append(columns, c.Name)
 		}
 	}

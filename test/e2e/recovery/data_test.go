@@ -80,6 +80,18 @@ func TestRollingBackKeepsEveryClaim(t *testing.T) {
 	r.Wait(harness.NotReady("HeldAtRevision"), both, retains(c, "new"))
 }
 
+func TestAClaimIsRetainedAgainWhenTheRevisionThatTookItBackFailsItsTests(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Kubelet(harness.ByImage)
+	r := deployDocuments(c, "db", documents("a", claimDoc("a"))+"test: {enabled: true}\nremediation: {strategy: Rollback}")
+	r.Wait(harness.Ready)
+	r.Edit(documents("a", ""))
+	r.Wait(harness.Ready, retains(c, "a"))
+	r.Edit(documents("a", claimDoc("a"), "test", "{apiVersion: v1, kind: Pod, metadata: {name: test, annotations: {helm.sh/hook: test}}, spec: {containers: [{name: a, image: fail}]}}"))
+	r.Wait(harness.NotReady("RetriesExhausted"), harness.Revision(4), retains(c, "a"))
+}
+
 func TestUndoingAFirstInstallKeepsItsClaimUntilAnUninstall(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
@@ -149,6 +161,18 @@ func TestACRDStaysWhileOthersHaveResourcesOfIt(t *testing.T) {
 	a.Wait(harness.Gone, harness.History(), safe, harness.Event("Retained", "seconds.", "still has resources"))
 }
 
+func TestWhatOwnsACRDIsRetained(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Target.Apply(t, c.Expand(strings.Replace(charthost.CRD("${NS}.example", "Definition", "definitions", "v1"), "Namespaced", "Cluster", 1)))
+	r := deployDocuments(c, "db", documents("a", `{apiVersion: "${NS}.example/v1", kind: Definition, metadata: {name: a}}`))
+	r.Wait(harness.Ready)
+	c.Target.Apply(t, c.Expand(charthost.CRD("${NS}.example", "Defined", "defineds", "v1")))
+	c.Target.Patch(t, crdRef(c, "defineds.${NS}.example"), "metadata: {"+ownedBy(c.Target.Get(t, c.Ref(c.Expand("${NS}.example/v1"), "Definition", "a")))+"}")
+	r.Edit(documents("a", ""))
+	r.Wait(harness.Ready, retains(c, "a"))
+}
+
 func ownedBy(o *harness.Object) string {
 	return fmt.Sprintf("ownerReferences: [{apiVersion: %s, kind: %s, name: %s, uid: %q}]", o.GetAPIVersion(), o.GetKind(), o.GetName(), o.GetUID())
 }
@@ -186,7 +210,7 @@ func TestAnObjectThatMayNotBeCheckedCountsAsHoldingData(t *testing.T) {
 	r.Wait(harness.Ready)
 	c.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/persistentvolumeclaims"), Status: http.StatusForbidden})
 	r.Edit(documents("db", "", "plain", ""))
-	r.Wait(harness.Ready, retains(c, "db"), gone(c, c.Ref("v1", "ConfigMap", "plain")), harness.Event("Retained", "may not check"))
+	r.Wait(harness.Ready, retains(c, "db"), gone(c, c.Ref("v1", "ConfigMap", "plain")), harness.Event("Retained", "could not check"))
 }
 
 func TestASecretIsNotRecreatedWithoutTheKeysOfOthers(t *testing.T) {
@@ -219,19 +243,21 @@ func TestHooksLoseNoData(t *testing.T) {
 		"kept", configMapDoc("kept"+hook+keep+", helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}"),
 		"job", "{apiVersion: batch/v1, kind: Job, metadata: {name: job"+hook+keep+"}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]} } } }",
 		"ordinary", claimDoc("ordinary"),
+		"later", claimDoc("later"),
 		"secret", secret("")))
 	r.Wait(harness.Ready)
-	safe := survive(c, claimRef(c, "data"), claimRef(c, "ordinary"), c.Ref("v1", "ConfigMap", "kept"), c.Ref("v1", "Secret", "login"))
+	safe := survive(c, claimRef(c, "data"), claimRef(c, "ordinary"), claimRef(c, "later"), c.Ref("v1", "ConfigMap", "kept"), c.Ref("v1", "Secret", "login"))
 	madeAnew := harness.All(not(sameObject(c, claimRef(c, "scratch")), "the scratch claim is the old one"),
 		not(sameObject(c, c.Ref("batch/v1", "Job", "job")), "the Job has not run again"))
 
 	r.Edit(documents(
 		"secret", secret(", annotations: {helm.sh/hook: pre-install}"),
 		"ordinary", claimDoc("ordinary"+hook+", helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}"),
+		"later", claimDoc("later, annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: before-hook-creation}"),
 		// No claim can change like this, and that must not stop the revision.
 		"claim", strings.Replace(claimDoc("data"+hook+"}"), "ReadWriteOnce", "ReadWriteMany", 1)))
 	r.Wait(harness.Ready, harness.Revision(2), safe, madeAnew, retains(c, "data", "ordinary"))
-	r.Annotate(forceUpgrade, "again")
+	r.Edit(documents("later", claimDoc("later"+hook+", helm.sh/hook-delete-policy: before-hook-creation}")))
 	r.Wait(harness.Ready, harness.Revision(3), safe)
 }
 

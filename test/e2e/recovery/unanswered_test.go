@@ -234,3 +234,39 @@ func TestAnEditAfterARestoreEndsAdoptionHeld(t *testing.T) {
 	r.Edit(`values: {message: go}`)
 	r.Wait(harness.Ready, harness.Version("1.0.0"))
 }
+
+func TestALostAnswerRunsNoHookTwice(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"name", "generateName"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t, harness.Proxied)
+			c.Kubelet(harness.ByImage)
+			lost := c.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPost, "/jobs"), Nth: 1, After: true, Status: http.StatusGatewayTimeout})
+			r := deployDocuments(c, "db", documents("job", `{apiVersion: batch/v1, kind: Job, metadata: {`+name+`: migrate,
+				annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-failed}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`))
+			r.Wait(harness.Ready, harness.History("deployed"), fired(lost, 1))
+			jobs, deletions := c.Target.List(t, c.Ref("batch/v1", "Job", "")), c.Proxy.Requests(harness.Matching(http.MethodDelete, "/jobs"))
+			if len(jobs) != 1 || len(deletions) > 0 {
+				t.Errorf("want one Job and no deletion, got %d and %v", len(jobs), deletions)
+			}
+		})
+	}
+}
+
+func TestDeployedOutlastsAnUninstallThatIsCalledOff(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.Kubelet(harness.ByImage)
+	r := app(c, harness.Namespaced, "web", `values: {job: {hook: pre-delete, image: fail}}`)
+	versions := c.Control.Watch(t, r.Ref, r.Wait(harness.Ready).GetResourceVersion())
+	r.Edit(`installed: false`)
+	r.Wait(harness.NotSynced("pre-delete"))
+	r.Edit(`installed: true`)
+	r.Wait(harness.Ready, harness.Revision(2))
+	for _, o := range versions() {
+		if o.Field("status.atProvider.deployed") == "" {
+			t.Fatalf("deployed is unset in:\n%s", o)
+		}
+	}
+}
