@@ -28,10 +28,10 @@ func Unanswered(err error) bool {
 		var failed *url.Error
 		return errors.As(err, &failed) || err != nil && strings.Contains(err.Error(), "when reading response body")
 	}
-	switch code := status.Status().Code; {
-	case code == http.StatusUnauthorized, code == http.StatusRequestTimeout, code == http.StatusTooManyRequests:
+	switch code := status.Status().Code; code {
+	case http.StatusUnauthorized, http.StatusRequestTimeout, http.StatusTooManyRequests:
 		return true
-	case code == http.StatusInternalServerError:
+	case http.StatusInternalServerError:
 		return kerrors.IsServerTimeout(err) || storageIsDown.MatchString(err.Error())
 	default:
 		return code > http.StatusInternalServerError
