@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -9,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -138,6 +141,13 @@ func newTrial(t *testing.T, shared *harness.Case, name string, scope harness.Sco
 	harness.Must(t, err)
 	t.Cleanup(c.Proxy.Close)
 	c.ProviderConfigs(name, c.Proxy.Kubeconfig())
+	t.Cleanup(func() {
+		// The CRDs of a thousand trials would slow the shared server to a halt.
+		crd := harness.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "things." + name + "-" + c.Namespace + ".example"}
+		if live := c.Target.Get(t, crd); live != nil {
+			harness.Must(t, client.IgnoreNotFound(c.Target.Client.Delete(context.Background(), &live.Unstructured)))
+		}
+	})
 	return trial{Case: &c, name: name, scope: scope, remediation: retry}
 }
 
