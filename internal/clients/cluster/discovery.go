@@ -20,6 +20,9 @@ import (
 // discoveryTimeout limits a fetch. Callers share a fetch, so it uses none of their contexts.
 const discoveryTimeout = time.Minute
 
+// ErrAPIDown says that discovery fails for an aggregated API which may store objects.
+var ErrAPIDown = errors.New("an aggregated API is down")
+
 // APIs is what a cluster serves. It is shared, and must not be changed.
 type APIs struct {
 	Version version.Info
@@ -85,7 +88,7 @@ func (c *Connection) RESTMapping(ctx context.Context, gvk schema.GroupVersionKin
 }
 
 // NamespacedKinds returns the preferred resource of each kind that a namespace can hold, as of
-// notBefore or later. It fails if an API that may store objects is down.
+// notBefore or later. It returns ErrAPIDown if it cannot know them all.
 func (c *Connection) NamespacedKinds(ctx context.Context, notBefore time.Time) ([]meta.RESTMapping, error) {
 	cat, err := c.catalog(ctx, notBefore)
 	if err != nil {
@@ -93,7 +96,7 @@ func (c *Connection) NamespacedKinds(ctx context.Context, notBefore time.Time) (
 	}
 	for gv := range cat.failed {
 		if !strings.HasSuffix(gv.Group, "metrics.k8s.io") {
-			return nil, errors.Errorf("discovery of %q fails", gv.Group)
+			return nil, ErrAPIDown
 		}
 	}
 	var all []meta.RESTMapping

@@ -3,8 +3,10 @@ package helm
 import (
 	"cmp"
 	"context"
+	"strings"
 	"time"
 
+	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/providerhelm/provider-helm/internal/apply"
+	"github.com/providerhelm/provider-helm/internal/clients/cluster"
 	"github.com/providerhelm/provider-helm/internal/health"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
@@ -161,6 +164,10 @@ func (g *guard) resourcesOf(ctx context.Context, crd *manifest.Object) (string, 
 		return "it serves no version, so its resources cannot be checked", nil
 	}
 	for o, err := range g.session.list(ctx, resource, kind, "", "") {
+		if err != nil && strings.Contains(err.Error(), "conversion webhook") {
+			// The same action may have deleted the webhook, so trying again would never help.
+			return "its conversion webhook is down, so its resources cannot be checked", nil
+		}
 		if err != nil {
 			return "", err
 		}
@@ -179,6 +186,9 @@ func (g *guard) contentsOf(ctx context.Context, namespace *manifest.Object) (str
 		kinds, err = s.conn.NamespacedKinds(ctx, time.Now())
 		return err
 	})
+	if errors.Is(err, cluster.ErrAPIDown) {
+		return "an aggregated API is down, so what it holds cannot be checked", nil
+	}
 	if err != nil {
 		return "", err
 	}

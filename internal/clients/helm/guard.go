@@ -1,13 +1,13 @@
 package helm
 
 import (
-	"cmp"
 	"context"
 	"sync"
 
+	"github.com/pkg/errors"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/sets"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
@@ -71,11 +71,11 @@ func (g *guard) judge(ctx context.Context, live *manifest.Object) (verdict, erro
 		return verdict{}, nil
 	}
 	reason, err := g.dataIn(ctx, live)
-	if apply.Unanswered(err) || ctx.Err() != nil {
-		return verdict{}, cmp.Or(err, context.Cause(ctx))
+	if kerrors.IsForbidden(err) {
+		return verdict{retained: "the provider may not check whether it holds data"}, nil
 	}
 	if err != nil {
-		reason = "the provider could not check whether it holds data"
+		return verdict{}, errors.Wrapf(err, "cannot check whether %s holds data", manifest.RefTo(live))
 	}
 	return verdict{delete: reason == "", retained: reason}, nil
 }

@@ -210,7 +210,7 @@ func TestAnObjectThatMayNotBeCheckedCountsAsHoldingData(t *testing.T) {
 	r.Wait(harness.Ready)
 	c.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/persistentvolumeclaims"), Status: http.StatusForbidden})
 	r.Edit(documents("db", "", "plain", ""))
-	r.Wait(harness.Ready, retains(c, "db"), gone(c, c.Ref("v1", "ConfigMap", "plain")), harness.Event("Retained", "could not check"))
+	r.Wait(harness.Ready, retains(c, "db"), gone(c, c.Ref("v1", "ConfigMap", "plain")), harness.Event("Retained", "may not check"))
 }
 
 func TestASecretIsNotRecreatedWithoutTheKeysOfOthers(t *testing.T) {
