@@ -81,7 +81,10 @@ func goesOnAfterARefusal(f fixture) {
 	f.failWith("cannot create", f.of(configMapDoc("INVALID", "1"), role))
 	f.lacks(later)
 	fault := f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, "/configmaps/"), Status: http.StatusGatewayTimeout})
-	f.fail(f.of(configMapDoc("a", "2"), role))
+	f.fail(func(ctx context.Context, o Options) error {
+		o.Timeout = time.Second
+		return f.of(configMapDoc("a", "2"), role)(ctx, o)
+	})
 	f.lacks(later)
 	fault.Remove()
 

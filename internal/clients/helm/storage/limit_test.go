@@ -11,8 +11,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/providerhelm/provider-helm/cluster/local"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
 	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -52,7 +54,12 @@ func TestARecordPastTheLimitIsRefusedBeforeItIsDecoded(t *testing.T) {
 	}
 }
 
-func pagesThroughLargeMetadata(t *testing.T, f fixture) {
+// It has a cluster of its own, because its records would make other tests' watches list in pages.
+func TestLargeMetadataIsListedInPagesUpToALimit(t *testing.T) {
+	t.Parallel()
+	target := harness.NewCluster(t, local.Options{})
+	conn, _ := direct.Connect(t, target)
+	f := fixture{Store: New(conn, direct.Workers, "default", "large"), target: target}
 	const count = 20
 	plant := func(number int, annotation, text string) {
 		harness.Must(t, f.target.Client.Create(t.Context(), &corev1.Secret{ObjectMeta: metav1.ObjectMeta{

@@ -39,13 +39,6 @@ type fixture struct {
 func TestStore(t *testing.T) {
 	t.Parallel()
 	target := harness.NewCluster(t, local.Options{})
-	// This one runs first and alone: its records would make the others' watches list in pages.
-	t.Run("pages-through-large-metadata", func(t *testing.T) {
-		conn, _ := direct.Connect(t, target)
-		f := fixture{Store: New(conn, direct.Workers, "default", "large"), target: target}
-		pagesThroughLargeMetadata(t, f)
-		harness.Must(t, f.Delete(t.Context(), f.list(t)))
-	})
 	for name, test := range map[string]func(*testing.T, fixture){
 		"reads-what-helm-wrote":           readsWhatHelmWrote,
 		"writes-what-helm-reads":          writesWhatHelmReads,
