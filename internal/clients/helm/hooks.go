@@ -79,7 +79,8 @@ func (r *hookRunner) hookApplier(objs []*manifest.Object, dueAgain bool) apply.A
 func (s *session) hookGuard(inv *inventory, objs []*manifest.Object, dueAgain bool) *guard {
 	protects := othersData
 	for _, o := range objs {
-		if s.wasRetained(manifest.IDOf(o)) || !manifest.NamesDeletePolicy(o) {
+		id := manifest.IDOf(o)
+		if s.wasRetained(id) || s.isRetained(id) || !manifest.NamesDeletePolicy(o) {
 			protects = allData
 		}
 	}
