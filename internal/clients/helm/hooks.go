@@ -75,12 +75,13 @@ func (r *hookRunner) hookApplier(objs []*manifest.Object, dueAgain bool) apply.A
 }
 
 // hookGuard returns the guard of a hook's objects. Their own data goes only if the chart names a
-// delete policy, and they have not been retained before.
+// delete policy, and they have been neither ordinary objects nor retained.
 func (s *session) hookGuard(inv *inventory, objs []*manifest.Object, dueAgain bool) *guard {
 	protects := othersData
 	for _, o := range objs {
 		id := manifest.IDOf(o)
-		if s.wasRetained(id) || s.isRetained(id) || !manifest.NamesDeletePolicy(o) {
+		_, ordinary := inv.objects[id]
+		if ordinary || s.wasRetained(id) || s.isRetained(id) || !manifest.NamesDeletePolicy(o) {
 			protects = allData
 		}
 	}

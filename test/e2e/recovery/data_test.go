@@ -244,9 +244,10 @@ func TestHooksLoseNoData(t *testing.T) {
 		"job", "{apiVersion: batch/v1, kind: Job, metadata: {name: job"+hook+keep+"}}, spec: {template: {spec: {restartPolicy: Never, containers: [{name: a, image: a}]} } } }",
 		"ordinary", claimDoc("ordinary"),
 		"later", claimDoc("later"),
+		"once", claimDoc("once"),
 		"secret", secret("")))
 	r.Wait(harness.Ready)
-	safe := survive(c, claimRef(c, "data"), claimRef(c, "ordinary"), claimRef(c, "later"), c.Ref("v1", "ConfigMap", "kept"), c.Ref("v1", "Secret", "login"))
+	safe := survive(c, claimRef(c, "data"), claimRef(c, "ordinary"), claimRef(c, "later"), claimRef(c, "once"), c.Ref("v1", "ConfigMap", "kept"), c.Ref("v1", "Secret", "login"))
 	madeAnew := harness.All(not(sameObject(c, claimRef(c, "scratch")), "the scratch claim is the old one"),
 		not(sameObject(c, c.Ref("batch/v1", "Job", "job")), "the Job has not run again"))
 
@@ -254,9 +255,10 @@ func TestHooksLoseNoData(t *testing.T) {
 		"secret", secret(", annotations: {helm.sh/hook: pre-install}"),
 		"ordinary", claimDoc("ordinary"+hook+", helm.sh/hook-delete-policy: 'before-hook-creation,hook-succeeded'}"),
 		"later", claimDoc("later, annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: before-hook-creation}"),
+		"once", claimDoc("once"+hook+", helm.sh/hook-delete-policy: hook-succeeded}"),
 		// No claim can change like this, and that must not stop the revision.
 		"claim", strings.Replace(claimDoc("data"+hook+"}"), "ReadWriteOnce", "ReadWriteMany", 1)))
-	r.Wait(harness.Ready, harness.Revision(2), safe, madeAnew, retains(c, "data", "ordinary"))
+	r.Wait(harness.Ready, harness.Revision(2), safe, madeAnew, retains(c, "data", "once", "ordinary"))
 	r.Edit(documents("later", claimDoc("later"+hook+", helm.sh/hook-delete-policy: before-hook-creation}")))
 	r.Wait(harness.Ready, harness.Revision(3), safe)
 }
