@@ -81,7 +81,7 @@ func (s *session) hookGuard(inv *inventory, objs []*manifest.Object, dueAgain bo
 	for _, o := range objs {
 		id := manifest.IDOf(o)
 		_, ordinary := inv.objects[id]
-		if ordinary || s.wasRetained(id) || s.isRetained(id) || !manifest.NamesDeletePolicy(o) {
+		if ordinary || s.wasRetained(id) || !manifest.NamesDeletePolicy(o) {
 			protects = allData
 		}
 	}
@@ -197,6 +197,11 @@ func (r *hookRunner) write(ctx context.Context, a apply.Applier, want *manifest.
 		return live, nil
 	case health.Runs(want) || live.GetDeletionTimestamp() != nil:
 		return r.recreate(ctx, a, want, live)
+	}
+	if manifest.OwnerOf(live) == r.release {
+		// In a later revision, only the marks tell a guard that this was an ordinary object.
+		want = want.DeepCopy()
+		r.release.Marks().AddTo(want)
 	}
 	updated, err := a.Update(ctx, want, live, apply.History{Versions: r.inventory.objects[manifest.IDOf(want)].Versions})
 	if !apply.Refused(err) {

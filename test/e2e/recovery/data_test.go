@@ -263,6 +263,28 @@ func TestHooksLoseNoData(t *testing.T) {
 	r.Wait(harness.Ready, harness.Revision(3), safe)
 }
 
+func TestAClaimThatWasOrdinarySurvivesEveryLaterRunAsAHook(t *testing.T) {
+	t.Parallel()
+	hook := func(name, event, policy string) string {
+		return claimDoc(fmt.Sprintf("%s, annotations: {helm.sh/hook: %s, helm.sh/hook-delete-policy: %s}", name, event, policy))
+	}
+	for _, method := range []string{"ClientSide", "ServerSide"} {
+		t.Run(method, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			r := deployDocuments(c, "db", documents("idle", claimDoc("idle"), "ran", claimDoc("ran"))+"applyMethod: "+method)
+			r.Wait(harness.Ready)
+			safe := survive(c, claimRef(c, "idle"), claimRef(c, "ran"))
+
+			// Neither is due to be deleted yet, so neither is listed as retained.
+			r.Edit(documents("idle", hook("idle", "pre-install", "hook-succeeded"), "ran", hook("ran", "pre-upgrade", "hook-failed")))
+			r.Wait(harness.Ready, harness.Revision(2), safe)
+			r.Edit(documents("idle", hook("idle", "pre-upgrade", "hook-succeeded"), "ran", hook("ran", "pre-upgrade", "before-hook-creation")))
+			r.Wait(harness.Ready, harness.Revision(3), safe, retains(c, "idle", "ran"))
+		})
+	}
+}
+
 func TestARefreshToAChartWithNoObjectsIsRefused(t *testing.T) {
 	t.Parallel()
 	c, charts := harness.New(t), charthost.New(t, charthost.Options{})
