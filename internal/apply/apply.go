@@ -73,7 +73,7 @@ func (a Applier) client(ctx context.Context, o *manifest.Object) (dynamic.Resour
 }
 
 func (a Applier) mapping(ctx context.Context, o *manifest.Object) (*meta.RESTMapping, error) {
-	return retried(ctx, a.Retrier, func() (*meta.RESTMapping, error) { return a.Conn.RESTMapping(ctx, o.GroupVersionKind()) })
+	return Retried(ctx, a.Retrier, func() (*meta.RESTMapping, error) { return a.Conn.RESTMapping(ctx, o.GroupVersionKind()) })
 }
 
 // Read returns the live object in o's version, or nil if there is none.
@@ -84,7 +84,7 @@ func (a Applier) Read(ctx context.Context, o *manifest.Object) (*manifest.Object
 	mapping, err := a.mapping(ctx, o)
 	var live *manifest.Object
 	if err == nil {
-		live, err = retried(ctx, a.Retrier, func() (*manifest.Object, error) { return a.get(ctx, mapping, o) })
+		live, err = Retried(ctx, a.Retrier, func() (*manifest.Object, error) { return a.get(ctx, mapping, o) })
 	}
 	if kerrors.IsNotFound(err) {
 		return nil, nil

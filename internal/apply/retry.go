@@ -78,7 +78,8 @@ func (r *Retrier) Do(ctx context.Context, try func() error) error {
 	return err
 }
 
-func retried[T any](ctx context.Context, r *Retrier, try func() (T, error)) (result T, err error) {
+// Retried is r.Do for a call that has a result.
+func Retried[T any](ctx context.Context, r *Retrier, try func() (T, error)) (result T, err error) {
 	err = r.Do(ctx, func() (err error) {
 		result, err = try()
 		return err
@@ -94,15 +95,15 @@ type retryingClient struct {
 }
 
 func (c retryingClient) Get(ctx context.Context, name string, o metav1.GetOptions, subresources ...string) (*manifest.Object, error) {
-	return retried(ctx, c.retrier, func() (*manifest.Object, error) { return c.ResourceInterface.Get(ctx, name, o, subresources...) })
+	return Retried(ctx, c.retrier, func() (*manifest.Object, error) { return c.ResourceInterface.Get(ctx, name, o, subresources...) })
 }
 
 func (c retryingClient) Create(ctx context.Context, obj *manifest.Object, o metav1.CreateOptions, subresources ...string) (*manifest.Object, error) {
-	return retried(ctx, c.retrier, func() (*manifest.Object, error) { return c.ResourceInterface.Create(ctx, obj, o, subresources...) })
+	return Retried(ctx, c.retrier, func() (*manifest.Object, error) { return c.ResourceInterface.Create(ctx, obj, o, subresources...) })
 }
 
 func (c retryingClient) Patch(ctx context.Context, name string, t types.PatchType, data []byte, o metav1.PatchOptions, subresources ...string) (*manifest.Object, error) {
-	return retried(ctx, c.retrier, func() (*manifest.Object, error) {
+	return Retried(ctx, c.retrier, func() (*manifest.Object, error) {
 		return c.ResourceInterface.Patch(ctx, name, t, data, o, subresources...)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/health/expr"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // A Baseline is how an object stood when it was applied. It tells a failure of what was
@@ -56,9 +57,9 @@ func (b Baseline) FailedEarlier(live *unstructured.Unstructured) bool {
 // deadlineExceededAt returns when a Deployment missed its progress deadline, or the zero time.
 func deadlineExceededAt(live *unstructured.Unstructured) time.Time {
 	c := condition(live, "Progressing")
-	if kindOf(live) != kindDeployment || text(c, "reason") != "ProgressDeadlineExceeded" {
+	if kindOf(live) != kindDeployment || manifest.Text(c, "reason") != "ProgressDeadlineExceeded" {
 		return time.Time{}
 	}
-	at, _ := time.Parse(time.RFC3339, text(c, "lastUpdateTime")) // The zero time if there is none.
+	at, _ := time.Parse(time.RFC3339, manifest.Text(c, "lastUpdateTime")) // The zero time if there is none.
 	return at
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 const (
@@ -90,7 +92,7 @@ func (c *causes) inspectOne(ctx context.Context, f finding, last bool) {
 		c.found[f.obj] = found
 	}
 	// A Job that restarts its containers loses their logs with the Pod, at the last crash.
-	restarts := text(f.live, "spec", "template", "spec", "restartPolicy") == "OnFailure"
+	restarts := manifest.Text(f.live, "spec", "template", "spec", "restartPolicy") == "OnFailure"
 	if c.tail != nil && (last || restarts && found.severity == crashing) {
 		c.logs[f.obj] = cmp.Or(c.inspector.Log(ctx, f.live, *c.tail), c.logs[f.obj])
 	}

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // inspectTimeout bounds one look at a workload's Pods and events, or at a log.
@@ -71,8 +72,8 @@ func (i *Inspector) cause(ctx context.Context, live *unstructured.Unstructured) 
 			return cause{}, err
 		}
 	}
-	if c := trueCondition(live, "ReplicaFailure"); text(c, "reason") == reasonFailedCreate {
-		return refusedPod(text(c, "message")), nil
+	if c := trueCondition(live, "ReplicaFailure"); manifest.Text(c, "reason") == reasonFailedCreate {
+		return refusedPod(manifest.Text(c, "message")), nil
 	}
 
 	pods, err := i.suspects(ctx, live)

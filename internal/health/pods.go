@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 const (
@@ -110,7 +111,7 @@ func newestFirst(a, b *corev1.Pod) int { return b.CreationTimestamp.Compare(a.Cr
 func ofNewRevision(live *unstructured.Unstructured, pod *corev1.Pod) bool {
 	switch kindOf(live) {
 	case kindStatefulSet:
-		return revisionOf(pod) == text(live, "status", "updateRevision")
+		return revisionOf(pod) == manifest.Text(live, "status", "updateRevision")
 	case kindDaemonSet:
 		// After a rollback, Pods of an earlier generation can be up to date.
 		updated, _ := integer(live, "status", "updatedNumberScheduled")
@@ -171,7 +172,7 @@ func (i *Inspector) newReplicaSet(ctx context.Context, deployment *unstructured.
 func replicaSetNamedBy(deployment *unstructured.Unstructured) *unstructured.Unstructured {
 	set := deployment.DeepCopy()
 	set.SetKind("ReplicaSet")
-	if name := quotedName.FindStringSubmatch(text(condition(deployment, "Progressing"), "message")); name != nil {
+	if name := quotedName.FindStringSubmatch(manifest.Text(condition(deployment, "Progressing"), "message")); name != nil {
 		set.SetName(name[1])
 	}
 	return set

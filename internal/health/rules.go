@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/health/expr"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // Kinds with rules of their own, as kindOf gives them.
@@ -86,7 +87,7 @@ func readiness(obj, live *unstructured.Unstructured) state {
 		return pending("being deleted")
 	}
 	// kstatus calls a Pod current however it ended.
-	if kind == kindPod && text(live, "status", "phase") == "Failed" {
+	if kind == kindPod && manifest.Text(live, "status", "phase") == "Failed" {
 		return completion(obj, live)
 	}
 	// A paused Deployment never rolls out, and Helm does not wait for it.
@@ -107,7 +108,7 @@ func Failed(live *unstructured.Unstructured) bool { return readiness(live, live)
 
 func updatesOnDelete(live *unstructured.Unstructured) bool {
 	kind := kindOf(live)
-	return (kind == kindDaemonSet || kind == kindStatefulSet) && text(live, "spec", "updateStrategy", "type") == "OnDelete"
+	return (kind == kindDaemonSet || kind == kindStatefulSet) && manifest.Text(live, "spec", "updateStrategy", "type") == "OnDelete"
 }
 
 // observed reports whether a workload's controller has seen its spec.
@@ -147,7 +148,7 @@ func byKstatus(live *unstructured.Unstructured) state {
 	}
 	if result.Status == status.FailedStatus {
 		// kstatus gives up after 15 s, which is less than an autoscaler takes to add a node.
-		if kindOf(live) == kindPod && text(live, "status", "phase") == "Pending" {
+		if kindOf(live) == kindPod && manifest.Text(live, "status", "phase") == "Pending" {
 			return pending("not scheduled")
 		}
 		return failed(cmp.Or(detail, "stalled"))
@@ -197,16 +198,16 @@ func completion(_, live *unstructured.Unstructured) state {
 		return deletedUnseen
 	}
 	if kindOf(live) == kindPod {
-		switch text(live, "status", "phase") {
+		switch manifest.Text(live, "status", "phase") {
 		case "Succeeded":
 			return done()
 		case "Failed":
-			return failed(cmp.Or(text(live, "status", "message"), "ended with an error"))
+			return failed(cmp.Or(manifest.Text(live, "status", "message"), "ended with an error"))
 		}
 		return pending("not finished")
 	}
 	if c := trueCondition(live, "Failed"); c.Object != nil {
-		return failed(cmp.Or(text(c, "message"), text(c, "reason"), "ended with an error"))
+		return failed(cmp.Or(manifest.Text(c, "message"), manifest.Text(c, "reason"), "ended with an error"))
 	}
 	if trueCondition(live, "Complete").Object != nil {
 		return done()
@@ -234,7 +235,7 @@ func absence(obj, live *unstructured.Unstructured) state {
 
 // trueCondition is condition for one that must be True.
 func trueCondition(live *unstructured.Unstructured, conditionType string) *unstructured.Unstructured {
-	if c := condition(live, conditionType); text(c, "status") == "True" {
+	if c := condition(live, conditionType); manifest.Text(c, "status") == "True" {
 		return c
 	}
 	return &unstructured.Unstructured{}
@@ -249,11 +250,6 @@ func condition(live *unstructured.Unstructured, conditionType string) *unstructu
 		}
 	}
 	return &unstructured.Unstructured{}
-}
-
-func text(o *unstructured.Unstructured, fields ...string) string {
-	s, _, _ := unstructured.NestedString(o.Object, fields...)
-	return s
 }
 
 func integer(o *unstructured.Unstructured, fields ...string) (int64, bool) {

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/clients/cluster"
+	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
 // MayBeStuck reports whether live is a StatefulSet that updates its Pods, and has some
@@ -46,9 +47,9 @@ func StuckPods(ctx context.Context, conn *cluster.Connection, set *unstructured.
 	}
 	return slices.DeleteFunc(unready, func(pod *corev1.Pod) bool {
 		switch revisionOf(pod) {
-		case text(live, "status", "updateRevision"):
+		case manifest.Text(live, "status", "updateRevision"):
 			return true
-		case text(live, "status", "currentRevision"):
+		case manifest.Text(live, "status", "currentRevision"):
 			// This revision was rolled out in full, or was the first. It is the one that failed
 			// only if no other was tried, and the Pod is not merely unready for a while.
 			return len(revisions) > 1 || belowPartition(live, pod) || problemOf(pod).severity < crashing && wasReady(pod)

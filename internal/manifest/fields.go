@@ -11,6 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
+// Text returns the string at a path, or "" if there is none.
+func Text(o *Object, path ...string) string {
+	text, _, _ := unstructured.NestedString(o.Object, path...)
+	return text
+}
+
 // FoldSecret returns a Secret as the server stores it, with stringData encoded
 // into data, and any other object as it is. The result shares memory with o.
 func FoldSecret(o *Object) *Object {

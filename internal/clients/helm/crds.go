@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
@@ -121,9 +122,8 @@ func (s *session) awaitServed(ctx context.Context, kinds []string) (c render.Cap
 	defer cancel()
 	pace := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 5}
 	err = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (done bool, err error) {
-		err = s.retrier.Do(ctx, func() (err error) {
-			c, err = s.discover(ctx, time.Now())
-			return err
+		c, err = apply.Retried(ctx, s.retrier, func() (render.Capabilities, error) {
+			return s.discover(ctx, time.Now())
 		})
 		if err != nil {
 			return false, err

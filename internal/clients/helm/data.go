@@ -76,7 +76,7 @@ func (g *guard) volumesOf(ctx context.Context, live *manifest.Object) (string, e
 
 func deletesClaims(o *manifest.Object) bool {
 	templates, _, _ := unstructured.NestedSlice(o.Object, "spec", "volumeClaimTemplates")
-	return manifest.Is(o, manifest.StatefulSet) && len(templates) > 0 && textAt(o, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
+	return manifest.Is(o, manifest.StatefulSet) && len(templates) > 0 && manifest.Text(o, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
 }
 
 // dataOwnersIn returns the objects that own a claim in a namespace, directly or through others. For
@@ -181,10 +181,8 @@ func (g *guard) resourcesOf(ctx context.Context, crd *manifest.Object) (string, 
 // contentsOf is dataIn for a Namespace in an uninstall. An object of any kind can be marked keep.
 func (g *guard) contentsOf(ctx context.Context, namespace *manifest.Object) (string, error) {
 	s := g.session
-	var kinds []meta.RESTMapping
-	err := s.retrier.Do(ctx, func() (err error) {
-		kinds, err = s.conn.NamespacedKinds(ctx, time.Now())
-		return err
+	kinds, err := apply.Retried(ctx, s.retrier, func() ([]meta.RESTMapping, error) {
+		return s.conn.NamespacedKinds(ctx, time.Now())
 	})
 	if errors.Is(err, cluster.ErrAPIDown) {
 		return "an aggregated API is down, so what it holds cannot be checked", nil
@@ -228,7 +226,7 @@ func whyPrecious(o *manifest.Object) string {
 
 // claimOn is dataIn for a PersistentVolume in an uninstall.
 func (g *guard) claimOn(ctx context.Context, volume *manifest.Object) (string, error) {
-	bound := func(field string) string { return textAt(volume, "spec", "claimRef", field) }
+	bound := func(field string) string { return manifest.Text(volume, "spec", "claimRef", field) }
 	ref := manifest.Ref{APIVersion: "v1", Kind: manifest.Claim.Kind, Namespace: bound("namespace"), Name: bound("name")}
 	claim, err := g.find(ctx, ref, types.UID(bound("uid")))
 	if claim == nil {
@@ -267,9 +265,4 @@ func (g *guard) goes(ctx context.Context, o *manifest.Object, depth int) (bool, 
 		}
 	}
 	return len(o.GetOwnerReferences()) > 0, nil
-}
-
-func textAt(o *manifest.Object, path ...string) string {
-	text, _, _ := unstructured.NestedString(o.Object, path...)
-	return text
 }

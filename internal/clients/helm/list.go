@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/providerhelm/provider-helm/internal/apply"
 	"github.com/providerhelm/provider-helm/internal/manifest"
 )
 
@@ -22,10 +23,8 @@ func (s *session) list(ctx context.Context, resource schema.GroupVersionResource
 	return func(yield func(*manifest.Object, error) bool) {
 		options := metav1.ListOptions{LabelSelector: selector, Limit: pageSize}
 		for {
-			var page *metav1.PartialObjectMetadataList
-			err := s.retrier.Do(ctx, func() (err error) {
-				page, err = s.conn.Metadata().Resource(resource).Namespace(namespace).List(ctx, options)
-				return err
+			page, err := apply.Retried(ctx, s.retrier, func() (*metav1.PartialObjectMetadataList, error) {
+				return s.conn.Metadata().Resource(resource).Namespace(namespace).List(ctx, options)
 			})
 			if kerrors.IsNotFound(err) {
 				return

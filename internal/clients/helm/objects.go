@@ -118,8 +118,8 @@ func (c *Client) setNamespaces(ctx context.Context, objs []*manifest.Object) (un
 		}
 	}
 	for _, o := range objs {
-		if kind := (schema.GroupKind{Group: textAt(o, "spec", "group"), Kind: textAt(o, "spec", "names", "kind")}); manifest.Is(o, manifest.CRD) && unserved[kind] {
-			namespaced[kind] = textAt(o, "spec", "scope") == "Namespaced"
+		if kind := (schema.GroupKind{Group: manifest.Text(o, "spec", "group"), Kind: manifest.Text(o, "spec", "names", "kind")}); manifest.Is(o, manifest.CRD) && unserved[kind] {
+			namespaced[kind] = manifest.Text(o, "spec", "scope") == "Namespaced"
 		}
 	}
 	for _, o := range objs {

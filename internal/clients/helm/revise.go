@@ -61,10 +61,10 @@ func (s *session) revise(ch change) error {
 	s.setPending(r, ch.verb, ch.engine)
 	f.Helm, f.Objects = ch.engine.Helm, manifest.HashIDs(ch.objects)
 
-	// Until it has worked, the revision has taken ownership only if the last one had.
+	s.retryInPlace()
 	unfinished := f
 	unfinished.Retained = s.Retained
-	s.retryInPlace()
+	// Until it has worked, the revision has taken ownership only if the last one had.
 	unfinished.TookOwnership = s.History.Live().Last().TookOwnership
 	if err := s.lock.create(r, unfinished); err != nil {
 		return err
