@@ -19,53 +19,102 @@ linters:
   settings:
     depguard:
       rules:
-        helm:
-          list-mode: lax
-          files:
-            - $all
-            - "!$test"
-            - "!**/internal/clients/helm/**"
-            - "!**/test/**"
-          deny:
-            - pkg: helm.sh
-              desc: only internal/clients/helm imports Helm, so that a new major version stays in one place
-        helm4:
-          list-mode: lax
-          files:
-            - $all
-            - "!$test"
-            - "!**/internal/clients/helm/render/**"
-          deny:
-            - pkg: helm.sh/helm/v4
-              desc: only package render knows that there are two Helms
-        actions:
-          list-mode: lax
-          files:
-            - $all
-            - "!$test"
-          deny:
-            - pkg: helm.sh/helm/v3/pkg/action
-              desc: Helm only renders; storing, hooks and applying are the provider's own
-        # A pass runs inputs → observe → decide → status or action. These rules keep it one way.
+        # Each folder of internal imports only those below it.
         controller:
           list-mode: lax
-          files:
-            - "**/internal/*/*.go"
-            - "**/internal/clients/*/*.go"
-            - "**/internal/clients/*/*/*.go"
-            - "!$test"
+          files: ["**/internal/controller/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: only cmd/provider uses the controller}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+        reconcile:
+          list-mode: lax
+          files: ["**/internal/reconcile/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
+        clients:
+          list-mode: lax
+          files: ["**/internal/clients/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
+        chart:
+          list-mode: lax
+          files: ["**/internal/chart/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}
+        kube:
+          list-mode: lax
+          files: ["**/internal/kube/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/chart, desc: it is a folder above this one}
+        base:
+          list-mode: lax
+          files: ["**/internal/schedule/**", "**/internal/redact/**", "**/internal/metrics/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/chart, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/kube, desc: it is a folder above this one}
+        # A new major version of Helm stays in few places.
+        helm:
+          list-mode: lax
+          files: ["$all", "!**/internal/clients/helm/**", "!**/internal/chart/**", "!**/test/**", "!$test"]
+          deny:
+            - {pkg: helm.sh, desc: only chart and clients/helm import Helm}
+        helm4:
+          list-mode: lax
+          files: ["$all", "!**/internal/clients/helm/render/**", "!**/internal/chart/loader/**", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm/v4, desc: only loading and rendering know that there are two Helms}
+        actions:
+          list-mode: lax
+          files: ["$all", "!$test"]
+          deny:
+            - {pkg: helm.sh/helm/v3/pkg/action, desc: Helm only renders; storing and applying are the provider's own}
+        # A pass runs inputs → observe → decide → status or action. These rules keep it one way.
+        inputs:
+          list-mode: lax
+          files: ["**/internal/reconcile/inputs/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/observe, desc: inputs come first}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/status, desc: inputs come first}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/action, desc: inputs come first}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/pass, desc: inputs come first}
+        observe:
+          list-mode: lax
+          files: ["**/internal/reconcile/observe/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/status, desc: observing comes before it}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/action, desc: observing comes before it}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/pass, desc: observing comes before it}
+        action:
+          list-mode: lax
+          files: ["**/internal/reconcile/action/**", "!$test"]
+          deny:
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/status, desc: an action only returns its result}
+            - {pkg: github.com/providerhelm/provider-helm/internal/reconcile/pass, desc: an action only returns its result}
+        # These do no I/O, and import nothing of ours that does.
         pure:
           list-mode: lax
-          files:
-            - "**/internal/decide/*.go"
-            - "**/internal/status/*.go"
-            - "**/internal/revision/*.go"
-            - "**/internal/manifest/*.go"
-            - "**/internal/plan/*.go"
-            - "**/internal/diff/*.go"
-            - "!$test"
+          files: ["**/internal/reconcile/decide/**", "**/internal/chart/reference/**", "**/internal/clients/helm/revision/**", "**/internal/clients/helm/plan/**", "**/internal/kube/manifest/**", "**/internal/reconcile/status/**", "**/internal/cli/diff/**", "!$test"]
+          allow:
+            - github.com/providerhelm/provider-helm/internal/reconcile/decide
+            - github.com/providerhelm/provider-helm/internal/chart/reference
+            - github.com/providerhelm/provider-helm/internal/clients/helm/revision
+            - github.com/providerhelm/provider-helm/internal/clients/helm/plan
+            - github.com/providerhelm/provider-helm/internal/kube/manifest
+            - github.com/providerhelm/provider-helm/internal/redact
+            - github.com/providerhelm/provider-helm/internal/kube/cluster/address
           deny:
             - {pkg: context, desc: this package does no I/O}
             - {pkg: net$, desc: this package does no I/O}
@@ -73,68 +122,19 @@ linters:
             - {pkg: os, desc: this package does no I/O}
             - {pkg: k8s.io/client-go, desc: this package does no I/O}
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package does no I/O}
-            - {pkg: github.com/providerhelm/provider-helm/internal/clients/cluster, desc: this package does no I/O}
-            - {pkg: github.com/providerhelm/provider-helm/internal/clients/helm$, desc: this package does no I/O}
-            - {pkg: github.com/providerhelm/provider-helm/internal/inputs, desc: this package does no I/O}
-            - {pkg: github.com/providerhelm/provider-helm/internal/observe, desc: this package does no I/O}
-            - {pkg: github.com/providerhelm/provider-helm/internal/action, desc: this package does no I/O}
-        policy:
+            - {pkg: helm.sh, desc: this package does no I/O}
+            - {pkg: github.com/providerhelm/provider-helm/internal, desc: this package does no I/O}
+        plain-values:
           list-mode: lax
-          files:
-            - "**/internal/decide/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/status, desc: status follows from a decision}
-        inputs:
-          list-mode: lax
-          files:
-            - "**/internal/inputs/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/observe, desc: inputs come first}
-            - {pkg: github.com/providerhelm/provider-helm/internal/status, desc: inputs come first}
-            - {pkg: github.com/providerhelm/provider-helm/internal/action, desc: inputs come first}
-        observe:
-          list-mode: lax
-          files:
-            - "**/internal/observe/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/status, desc: observing comes before both}
-            - {pkg: github.com/providerhelm/provider-helm/internal/action, desc: observing comes before both}
-        action:
-          list-mode: lax
-          files:
-            - "**/internal/action/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/status, desc: an action only returns its result}
-        verbs:
-          list-mode: lax
-          files:
-            - "**/internal/clients/helm/*.go"
-            - "**/internal/apply/*.go"
-            - "!$test"
+          files: ["**/internal/clients/helm/**", "**/internal/kube/apply/**", "!$test"]
           deny:
             - {pkg: github.com/providerhelm/provider-helm/apis, desc: this package takes plain values and not API objects}
-            - {pkg: github.com/providerhelm/provider-helm/internal/inputs, desc: this package takes plain values and not API objects}
-            - {pkg: github.com/providerhelm/provider-helm/internal/decide, desc: this package takes plain values and not API objects}
-        apply:
-          list-mode: lax
-          files:
-            - "**/internal/apply/*.go"
-            - "!$test"
-          deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/clients/helm, desc: applying knows nothing of Helm}
         render:
           list-mode: lax
-          files:
-            - "**/internal/clients/helm/render/*.go"
-            - "**/internal/clients/helm/render/worker/*.go"
-            - "!$test"
+          files: ["**/internal/clients/helm/render/**", "**/internal/clients/helm/worker/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/apply, desc: rendering writes to no cluster}
-            - {pkg: github.com/providerhelm/provider-helm/internal/clients/cluster, desc: rendering writes to no cluster}
+            - {pkg: github.com/providerhelm/provider-helm/internal/kube/apply, desc: rendering writes to no cluster}
+            - {pkg: github.com/providerhelm/provider-helm/internal/kube/cluster, desc: rendering writes to no cluster}
     errcheck:
       exclude-functions:
         # Output for a person: there is nowhere to report that it failed.

@@ -30,7 +30,7 @@ test: tools ## Run the unit and end-to-end tests; GOTESTFLAGS=... goes to go tes
 # time and size, as the detector multiplies all three.
 NOT_RACED := EveryHistory|SampledLives|Limit|Blamed|SlowCharts|100MB|LongChart|RealCharts
 test-race: tools ## Run the unit tests, and the provider in the random walk, under the race detector; needs a C compiler
-	CGO_ENABLED=1 go test -race -timeout 30m -skip '$(NOT_RACED)' $(GOTESTFLAGS) ./internal/... ./cmd/...
+	CGO_ENABLED=1 go test -race -timeout 30m -skip '$(NOT_RACED)' $(GOTESTFLAGS) ./internal/...
 	CGO_ENABLED=1 go build -race -o $(BIN)/provider-race ./cmd/provider
 	PROVIDER_BINARY=$(BIN)/provider-race go test -count 1 -timeout 30m ./test/faults -run RandomWalk
 
@@ -41,7 +41,7 @@ test-diffs: tools ## Check the diff of every public chart for a secret that show
 	DIFFS=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/commands -run DiffsOfPublicCharts
 
 test-faults: tools ## Run every case of the decision model, the whole fault sweep and a long random walk
-	go test -count 1 -timeout 6h ./internal/decide -run EveryHistory -full
+	go test -count 1 -timeout 6h ./internal/reconcile/decide -run EveryHistory -full
 	FAULTS=all go test -count 1 -timeout 6h $(GOTESTFLAGS) ./test/faults/...
 
 test-crossplane: tools ## Test the package and the example Compositions on real Crossplane
@@ -81,7 +81,7 @@ generate: ## Regenerate the CRDs, the API types' methods and the reference pages
 	rm -rf package/crds
 	$(BIN)/controller-gen crd paths=./apis/... output:crd:dir=package/crds
 	go run ./hack/apidoc package/crds > docs/api.md
-	go test -count 1 ./cmd/provider -run '^TestFlagsAreDocumented$$' -update
+	go test -count 1 ./internal/cli -run '^TestFlagsAreDocumented$$' -update
 
 tidy: ## Tidy every go.mod
 	for m in $(MODULES); do go -C $$m mod tidy || exit; done

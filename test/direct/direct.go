@@ -8,9 +8,9 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/chart/source"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 

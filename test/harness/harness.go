@@ -44,7 +44,7 @@ import (
 	ctrllog "sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
 )
 
 // What the cases of one test binary share. Each part starts on first use.

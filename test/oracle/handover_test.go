@@ -6,14 +6,13 @@ import (
 	"strings"
 	"testing"
 
+	helm4 "helm.sh/helm/v4/pkg/action"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	"helm.sh/helm/v4/pkg/kube"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	helm4 "helm.sh/helm/v4/pkg/action"
-
-	"github.com/providerhelm/provider-helm/internal/drift"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 

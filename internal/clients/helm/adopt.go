@@ -3,8 +3,8 @@ package helm
 import (
 	"context"
 
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // Adopt writes f on the last revision, which is deployed, and supersedes any

@@ -11,8 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // applied is what a wait needs to know of how a manifest was applied.

@@ -15,11 +15,11 @@ import (
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/cluster"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // MaxNameLength is the longest name that Helm allows for a release.

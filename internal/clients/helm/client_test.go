@@ -14,9 +14,9 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/operation"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"

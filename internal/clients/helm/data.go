@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes/scheme"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/cluster"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // maxOwnerDepth ends a walk up the owners of an object, which may form a cycle.

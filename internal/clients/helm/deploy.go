@@ -11,14 +11,14 @@ import (
 	helmtime "helm.sh/helm/v3/pkg/time"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/providerhelm/provider-helm/internal/chart/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
-	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // A Deployment is what to install or upgrade to.

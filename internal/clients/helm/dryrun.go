@@ -10,10 +10,10 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // DryRun says whether a deployment would work once the release replaces has been

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 

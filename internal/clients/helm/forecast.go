@@ -13,10 +13,10 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/plan"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A forecast goes through a change as execute does, with dry runs in place of writes.
@@ -274,7 +274,7 @@ func noteAnswer(o *plan.Object, err error) error {
 
 // namespace adds what EnsureNamespace would do.
 func (f *forecast) namespace(ns manifest.Metadata) error {
-	if !f.History.Absent() && ns.Hash() == f.History.Live().Last().Namespace {
+	if !f.History.Absent() && revision.HashMetadata(&ns) == f.History.Live().Last().Namespace {
 		return nil
 	}
 	want := manifest.Ref{APIVersion: "v1", Kind: manifest.Namespace.Kind, Name: f.release.Namespace}.Object()

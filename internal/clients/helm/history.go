@@ -3,9 +3,9 @@ package helm
 import (
 	"github.com/pkg/errors"
 
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A storedRevision is a revision's record and the objects of its manifest, which must not be changed.

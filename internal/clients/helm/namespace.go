@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	corev1apply "k8s.io/client-go/applyconfigurations/core/v1"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // EnsureNamespace creates the namespace of a release that is absent, and gives
@@ -40,7 +40,7 @@ func (c *Client) createNamespace(ctx context.Context, dryRun []string) error {
 
 // applyNamespaceMetadata returns the namespace, or nil if there was nothing to write.
 func (c *Client) applyNamespaceMetadata(ctx context.Context, ns manifest.Metadata, h revision.History, dryRun []string) (*corev1.Namespace, error) {
-	if ns.Hash() == h.Live().Last().Namespace {
+	if revision.HashMetadata(&ns) == h.Live().Last().Namespace {
 		return nil, nil
 	}
 	// Each release has a field manager of its own, so that a key goes only when no release wants it.

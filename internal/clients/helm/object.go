@@ -6,9 +6,9 @@ import (
 
 	"github.com/pkg/errors"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // applyObject returns the live object from before, if there was one, and from after.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // The previews say what an action would do to the live objects. They write nothing to the target,

@@ -10,10 +10,10 @@ import (
 	"github.com/pkg/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/operation"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 

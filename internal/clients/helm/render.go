@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // request returns what to render for an install or an upgrade, without capabilities.

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A rendering is what a deployment would apply. Its objects have their marks and namespaces.

@@ -9,11 +9,11 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A FailedError says that an action made a revision, which holds its failure.
@@ -59,7 +59,7 @@ type change struct {
 func (s *session) revise(ch change) error {
 	r, f := ch.record, ch.facts
 	s.setPending(r, ch.verb, ch.engine)
-	f.Helm, f.Objects = ch.engine.Helm, manifest.HashIDs(ch.objects)
+	f.Helm, f.Objects = ch.engine.Helm, revision.HashObjects(ch.objects)
 
 	s.retryInPlace()
 	unfinished := f

@@ -8,9 +8,9 @@ import (
 	"github.com/pkg/errors"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // Rollback makes a revision like the one numbered to, applied by that one's method,

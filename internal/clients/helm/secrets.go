@@ -4,10 +4,10 @@ import (
 	"context"
 	"encoding/json"
 
+	"github.com/providerhelm/provider-helm/internal/chart/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/source"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/redact"
-	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // FindSecrets searches a stored revision as a deployment searches what it renders. d is what the

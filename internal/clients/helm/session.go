@@ -4,13 +4,13 @@ import (
 	"context"
 	"time"
 
-	"github.com/providerhelm/provider-helm/internal/apply"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/health/expr"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/operation"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/health/expr"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 )
 
 const (

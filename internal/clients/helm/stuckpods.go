@@ -9,8 +9,8 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/internal/health"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // The reasons of warnings about a StatefulSet's Pods.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // Offline stands in for a cluster, as the flags of helm template do.

@@ -5,7 +5,7 @@ import (
 
 	"helm.sh/helm/v3/pkg/release"
 
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
 // Test runs the chart's tests of the last revision, and writes the result on it

@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
 // Unlock marks the last revision, which was left pending or uninstalling, as

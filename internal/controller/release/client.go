@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 // This file adapts the managed reconciler, which writes whole objects, writes
@@ -101,7 +101,7 @@ type statusWriter struct {
 
 func (s statusWriter) Update(ctx context.Context, obj client.Object, _ ...client.SubResourceUpdateOption) error {
 	w, runtimes := s.workerOf(obj), inputs.ReleaseOf(obj.(resource.Managed)).Status
-	p := w.pass
+	p := w.run
 	if p == nil {
 		return client.IgnoreNotFound(w.save(ctx, runtimes))
 	}
@@ -143,10 +143,10 @@ func (w *releaseWorker) saveMetadata(ctx context.Context, mg resource.Managed) e
 func (w *releaseWorker) save(ctx context.Context, status *common.ReleaseStatus) error {
 	// Nothing was decided, as during a pause, so a status that was restored meanwhile wins.
 	guard := `{"op":"replace","path":"/metadata/resourceVersion","value":"` + w.stored.meta.ResourceVersion + `"}`
-	if w.pass != nil {
+	if w.run != nil {
 		guard = `{"op":"test","path":"/metadata/uid","value":"` + string(w.stored.meta.UID) + `"}`
 		// The annotation comes first, because it counts only where status has no target.
-		if err := w.saveMetadata(ctx, w.pass.step.in.Managed); err != nil {
+		if err := w.saveMetadata(ctx, w.run.step.Inputs.Managed); err != nil {
 			return err
 		}
 	}

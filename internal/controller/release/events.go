@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 // needsPass picks the changes to a Release that start a pass.

@@ -10,10 +10,11 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/decide"
-	"github.com/providerhelm/provider-helm/internal/inputs"
-	"github.com/providerhelm/provider-helm/internal/observe"
-	"github.com/providerhelm/provider-helm/internal/status"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/observe"
+	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
+	"github.com/providerhelm/provider-helm/internal/reconcile/status"
 )
 
 // quickDownload is how long a pass waits for a download before it reports on it.
@@ -33,13 +34,13 @@ type external[R resource.Managed] struct{ *releaseWorker }
 // Observe decides on the next step and changes nothing on the target. It fails only if it cannot
 // tell whether the Helm release exists.
 func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObservation, error) {
-	in := e.readInputs(ctx, e.reads, inputs.ReleaseOf(mg))
-	s, err := e.step(ctx, in)
+	in := e.ReadInputs(ctx, inputs.ReleaseOf(mg), e.stored.status)
+	s, err := e.Step(ctx, in)
 	if err == nil && s.Action == decide.Resolve && s.Starts() {
 		// A download changes nothing outside, and most end at once. Waiting saves a status write.
 		e.report(s)
 		e.start(s, quickDownload)
-		s, err = e.step(ctx, in)
+		s, err = e.Step(ctx, in)
 	}
 	if err == nil {
 		err = e.trackUsage(ctx, in)
@@ -49,23 +50,27 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 	if err != nil {
 		return e.skip(in, err)
 	}
-	if e.task != nil && (s.Cancel || s.Action == decide.Abandon) {
-		e.task.Cancel(errSuperseded)
+	if s.Cancel || s.Action == decide.Abandon {
+		e.Cancel(errSuperseded)
 	}
 	e.report(s)
-	return s.observation()
+	return observation(s)
 }
 
 // skip ends a pass that decided nothing. Conditions stay as they are.
 func (e external[R]) skip(in inputs.Inputs, err error) (managed.ExternalObservation, error) {
-	e.pass = &pass{step: step{in: in, Decision: decide.Decision{Action: decide.Wait}}, status: status.Store(e.stored.status, e.state.Saved), ownsError: errors.Is(err, observe.ErrTooManyReaders)}
+	e.run = &run{
+		step:      pass.Step{Inputs: in, Decision: decide.Decision{Action: decide.Wait}},
+		status:    status.Store(e.stored.status, e.Saved()),
+		ownsError: errors.Is(err, observe.ErrTooManyReaders),
+	}
 	// The error also keeps a finalizer off a Release whose target has never been seen.
 	return managed.ExternalObservation{}, err
 }
 
 // observation tells the runtime which of Create, Update and Delete to call.
-func (s step) observation() (managed.ExternalObservation, error) {
-	d := s.in.Desired
+func observation(s pass.Step) (managed.ExternalObservation, error) {
+	d := s.Inputs.Desired
 	if d.Goal == decide.Deleted && (s.Action == decide.Nothing || s.Action == decide.Abandon) {
 		return managed.ExternalObservation{}, nil
 	}
@@ -78,7 +83,7 @@ func (s step) observation() (managed.ExternalObservation, error) {
 	return managed.ExternalObservation{
 		ResourceExists:    d.Goal == decide.Deleted || !creates && !missing,
 		ResourceUpToDate:  !s.Starts(),
-		ConnectionDetails: s.seen.Details,
+		ConnectionDetails: s.Seen.Details,
 	}, nil
 }
 
@@ -106,11 +111,11 @@ func (external[R]) Disconnect(context.Context) error { return nil }
 // proceed starts the step that Observe chose. It saves the state first, so that a process which
 // takes over knows the target, the attempts and the apply.
 func (e external[R]) proceed(ctx context.Context) (managed.AdditionalDetails, error) {
-	s := e.pass.step
+	s := e.run.step
 	if !s.Starts() {
 		return nil, nil
 	}
-	if err := e.save(ctx, e.pass.status); err != nil {
+	if err := e.save(ctx, e.run.status); err != nil {
 		return nil, errors.Wrap(err, "cannot save status")
 	}
 	e.start(s, 0)

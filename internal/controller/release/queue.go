@@ -9,7 +9,7 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/providerhelm/provider-helm/internal/fair"
+	"github.com/providerhelm/provider-helm/internal/schedule/fair"
 )
 
 // Only a few passes run at once. More would finish no sooner, and the requests of an urgent one would

@@ -8,7 +8,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -19,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/metrics"
-	"github.com/providerhelm/provider-helm/internal/operation"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 )
 
 // Why an operation is cancelled, as its revision's description then says.
@@ -51,12 +50,12 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	if w == nil {
 		return result, err
 	}
-	p := w.pass
+	p := w.run
 	defer w.endPass()
 	if p == nil {
 		return result, err
 	}
-	if len(p.step.in.Desired.Finalizers) > 0 {
+	if len(p.step.Inputs.Desired.Finalizers) > 0 {
 		// The runtime has returned without writing status.
 		return result, client.IgnoreNotFound(w.save(ctx, p.status))
 	}
@@ -66,14 +65,14 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 	// The runtime requeues at once after each call. That does not suit operations which run in
 	// the background, and start a pass themselves when they end.
 	after := r.PollInterval
-	if d, ok := meta.GetPollInterval(p.step.in); ok {
+	if d, ok := meta.GetPollInterval(p.step.Inputs); ok {
 		after = max(d, minPollInterval)
 	}
 	after = jitter(nil, after)
 	if until := p.step.Until; !until.IsZero() {
 		after = min(after, max(time.Until(until), 10*time.Millisecond))
 	}
-	if p.step.Starts() && w.task == nil {
+	if p.step.Starts() && !w.Running() {
 		after = min(after, time.Second)
 	}
 	return reconcile.Result{RequeueAfter: after}, nil
@@ -117,19 +116,19 @@ func (r *reconciler) load(ctx context.Context, name types.NamespacedName, mg res
 	if w == nil || w.stored.meta.UID != mg.GetUID() {
 		r.forget(name, errDeleted)
 		req := reconcile.Request{NamespacedName: name}
-		w = r.newWorker(inputs.ReleaseOf(mg), r.events, func() { r.queue.prompt(req) })
-		w.resume = func() { r.queue.resume(req) }
+		w = &releaseWorker{Provider: r.Provider, events: r.events}
+		w.Worker = r.passes.NewWorker(inputs.ReleaseOf(mg), func() { r.queue.prompt(req) }, func() { r.queue.resume(req) })
 		r.workersMu.Lock()
 		r.workers[name] = w
 		r.workersMu.Unlock()
 	}
 	w.stored, w.ticket = storedOf(mg), r.queue.ticket(reconcile.Request{NamespacedName: name})
 	// For these the runtime returns before it connects.
-	switch policy := r.policy(mg); {
+	switch policy := r.passes.Policy(mg); {
 	case meta.IsPaused(mg) || policy.IsPaused():
-		w.suspend(errPaused)
+		w.Suspend(errPaused)
 	case meta.WasDeleted(mg) && !policy.ShouldDelete():
-		w.suspend(errDeleted)
+		w.Suspend(errDeleted)
 	}
 	return nil
 }
@@ -150,20 +149,11 @@ func (r *reconciler) forget(name types.NamespacedName, cause error) {
 	if w == nil {
 		return
 	}
-	w.suspend(cause)
-	r.Actions.Metrics.Track(&w.gauge, metrics.Standing{})
+	w.Suspend(cause)
+	r.Pass.Actions.Metrics.Track(&w.gauge, metrics.Standing{})
 	r.workersMu.Lock()
 	defer r.workersMu.Unlock()
 	delete(r.workers, name)
-}
-
-// policy returns the runtime's reading of the management and deletion policies.
-func (p *Provider) policy(mg resource.Managed) managed.ManagementPoliciesChecker {
-	enabled := p.Inputs.ManagementPolicies
-	if o, ok := mg.(resource.Orphanable); ok {
-		return managed.NewLegacyManagementPoliciesResolver(enabled, mg.GetManagementPolicies(), o.GetDeletionPolicy())
-	}
-	return managed.NewManagementPoliciesResolver(enabled, mg.GetManagementPolicies())
 }
 
 // defaultExternalName shows the Helm release's name where the user gave none. The annotation is

@@ -1,9 +1,7 @@
 // Package release reconciles Releases of both scopes.
 //
-// It connects the managed reconciler to the packages that do the work. Start with Observe in
-// external.go, which runs one pass:
-//
-//	inputs → observe → IsUpToDate → decide → status
+// It connects the managed reconciler to package pass. Start with Observe in external.go, which
+// runs one pass and turns it into status.
 //
 // Create, Update and Delete then start the chosen action in the background. The action's end, or
 // a change to anything that the pass read, starts the next pass.
@@ -12,7 +10,6 @@ package release
 import (
 	"context"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
@@ -27,14 +24,12 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
-	"sigs.k8s.io/controller-runtime/pkg/cluster"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
-	"github.com/providerhelm/provider-helm/internal/action"
-	"github.com/providerhelm/provider-helm/internal/inputs"
-	"github.com/providerhelm/provider-helm/internal/observe"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
 )
 
 // minPollInterval is the floor of the per-object poll annotation.
@@ -50,36 +45,23 @@ type Options struct {
 	Timeout time.Duration
 	// Shard selects the Releases that this process reconciles.
 	Shard labels.Selector
-	// CacheSecrets keeps the content of referenced Secrets in memory.
-	CacheSecrets bool
 
-	Inputs   inputs.Options
-	Clusters *observe.Clusters
-	Actions  *action.Runner
+	Pass pass.Options
 }
 
 // A Provider holds what the scopes share.
 type Provider struct {
 	Options
-	// kube reads from the cache, and live from the API server. versions has the metadata of
-	// Secrets and ConfigMaps; without it, each is read live.
-	kube           client.Client
-	live, versions client.Reader
-	references     references
-
-	mu sync.Mutex
-	// scopes are those that are being reconciled.
-	scopes []*inputs.Scope
-}
-
-func newProvider(c cluster.Cluster, o Options) *Provider {
-	return &Provider{Options: o, kube: c.GetClient(), live: c.GetAPIReader(), references: references{entries: map[inputs.Key]*reference{}}}
+	passes *pass.Shared
+	// kube reads from the cache, and live from the API server.
+	kube client.Client
+	live client.Reader
 }
 
 // NewProvider returns a Provider, and starts to watch Secrets and ConfigMaps.
 func NewProvider(ctx context.Context, mgr ctrl.Manager, o Options) (*Provider, error) {
-	p := newProvider(mgr, o)
-	p.versions = mgr.GetCache()
+	p := &Provider{Options: o, passes: pass.NewShared(mgr, o.Pass), kube: mgr.GetClient(), live: mgr.GetAPIReader()}
+	p.passes.Versions = mgr.GetCache()
 	return p, p.watchData(ctx, mgr.GetCache())
 }
 
@@ -88,9 +70,7 @@ func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *inputs.Scope)
 	if err := p.watchScope(ctx, mgr, s); err != nil {
 		return err
 	}
-	p.mu.Lock()
-	p.scopes = append(p.scopes, s)
-	p.mu.Unlock()
+	p.passes.AddScope(s)
 
 	name := managed.ControllerName(strings.ToLower(inputs.KindRelease) + "." + s.Group)
 	c := &reconciler{
@@ -119,7 +99,7 @@ func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *inputs.Scope)
 		managed.WithCriticalAnnotationUpdater(managed.CriticalAnnotationUpdateFn(func(context.Context, client.Object) error { return nil })),
 		managed.WithMetricRecorder(p.MetricOptions.MRMetrics),
 	}
-	if p.Inputs.ManagementPolicies {
+	if p.Pass.Inputs.ManagementPolicies {
 		opts = append(opts, managed.WithManagementPolicies())
 	}
 	if p.ChangeLogOptions != nil {
@@ -140,10 +120,4 @@ func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *inputs.Scope)
 		WithOptions(o).
 		Watches(s.NewRelease(), c.queue.handler(), builder.WithPredicates(needsPass)).
 		Complete(c)
-}
-
-func (p *Provider) activeScopes() []*inputs.Scope {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.scopes
 }

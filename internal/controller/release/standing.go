@@ -7,9 +7,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/decide"
-	"github.com/providerhelm/provider-helm/internal/inputs"
 	"github.com/providerhelm/provider-helm/internal/metrics"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 // standingOf returns what the metrics count of a Release with this status.

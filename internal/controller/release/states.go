@@ -11,7 +11,7 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
-	"github.com/providerhelm/provider-helm/internal/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 // recordStates keeps Crossplane's gauges of how many Releases exist, are Ready and are Synced. It

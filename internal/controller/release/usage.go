@@ -15,7 +15,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	"github.com/providerhelm/provider-helm/apis/common"
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
-	"github.com/providerhelm/provider-helm/internal/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 // A usage keeps the ProviderConfig through which a Release's Helm release is
@@ -28,14 +28,14 @@ type usage struct {
 // trackUsage makes the Release a user of that ProviderConfig, if it exists and may be used.
 func (w *releaseWorker) trackUsage(ctx context.Context, in inputs.Inputs) error {
 	at := in.Desired.Target
-	if w.state.Moving(in.Desired) {
-		at = *w.state.Recorded
+	if w.Saved().Moving(in.Desired) {
+		at = *w.Saved().Recorded
 	}
 	tooNewToBeCached := w.usedTarget == at && time.Since(w.usedAt) < time.Second
 	if meta.WasDeleted(in) || tooNewToBeCached || inputs.ValidateTarget(at) != nil {
 		return nil
 	}
-	if _, err := inputs.ReadConfig(ctx, w.reads, in.Release, at); err != nil {
+	if _, err := inputs.ReadConfig(ctx, w.ControlPlane(), in.Release, at); err != nil {
 		return nil // Status names that error already.
 	}
 	if err := (&usage{kube: w.kube}).track(ctx, in.Release, at); err != nil {

@@ -12,8 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/providerhelm/provider-helm/internal/inputs"
-	"github.com/providerhelm/provider-helm/internal/observe"
+	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/observe"
+	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
 )
 
 // Trim is the transform of the manager's cache. Of Secrets and ConfigMaps, which
@@ -28,7 +29,7 @@ func Trim(obj any) (any, error) {
 
 func (p *Provider) watchData(ctx context.Context, c cache.Cache) error {
 	for _, kind := range []schema.GroupKind{inputs.KindSecret, inputs.KindConfigMap} {
-		err := p.watch(ctx, c, kind, partialOf(kind), func(a, b client.Object) bool {
+		err := p.watch(ctx, c, kind, pass.PartialOf(kind), func(a, b client.Object) bool {
 			return a.GetResourceVersion() != b.GetResourceVersion()
 		})
 		if err != nil {
@@ -60,14 +61,14 @@ func (p *Provider) watchScope(ctx context.Context, mgr ctrl.Manager, s *inputs.S
 // watchWaves tells rollouts of each change to a scope's Releases, in whichever shard.
 func (p *Provider) watchWaves(ctx context.Context, c cache.Cache, s *inputs.Scope) error {
 	return onChange(ctx, c, s.WithKind(inputs.KindRelease).GroupKind(), s.NewRelease(), func(_, _ client.Object) bool { return true }, func(name toolscache.ObjectName) {
-		p.Clusters.ReleaseChanged(ctx, c, s, name.AsNamespacedName())
+		p.Pass.Clusters.ReleaseChanged(ctx, c, s, name.AsNamespacedName())
 	})
 }
 
 // watch tells the references of each creation, deletion and update that matters.
 func (p *Provider) watch(ctx context.Context, c cache.Cache, kind schema.GroupKind, of client.Object, matters func(before, after client.Object) bool) error {
 	return onChange(ctx, c, kind, of, matters, func(name toolscache.ObjectName) {
-		p.references.changed(inputs.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name})
+		p.passes.Changed(inputs.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name})
 	})
 }
 

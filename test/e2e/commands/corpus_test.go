@@ -16,7 +16,7 @@ import (
 	"helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
-	"github.com/providerhelm/provider-helm/internal/controller/release"
+	"github.com/providerhelm/provider-helm/internal/cli/forecast"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -122,7 +122,7 @@ var (
 func review(t *testing.T, out harness.Output, secrets []string) {
 	t.Helper()
 	out.Hides(t, secrets...)
-	var diffs []release.Diff
+	var diffs []forecast.Diff
 	harness.Must(t, json.Unmarshal([]byte(out.Stdout), &diffs))
 	d := diffs[0]
 	if len(d.Objects) == 0 {

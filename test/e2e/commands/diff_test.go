@@ -10,8 +10,8 @@ import (
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/providerhelm/provider-helm/internal/controller/release"
-	"github.com/providerhelm/provider-helm/internal/plan"
+	"github.com/providerhelm/provider-helm/internal/cli/forecast"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -81,7 +81,7 @@ func happened(before, after map[string]*harness.Object) (lines []string) {
 	return lines
 }
 
-func foretold(d release.Diff) (lines []string) {
+func foretold(d forecast.Diff) (lines []string) {
 	for _, o := range d.Objects {
 		line := fmt.Sprint(o.Action, " ", o.Kind, " ", o.Name)
 		if o.Action == plan.Change {
@@ -94,17 +94,17 @@ func foretold(d release.Diff) (lines []string) {
 }
 
 // foretell runs diff on a manifest, and requires that it writes nothing.
-func foretell(c *harness.Case, manifest string, code int) release.Diff {
+func foretell(c *harness.Case, manifest string, code int) forecast.Diff {
 	c.T.Helper()
 	c.Proxy.Reset()
-	var diffs []release.Diff
+	var diffs []forecast.Diff
 	harness.Must(c.T, json.Unmarshal([]byte(runDiff(c, manifest, "-o", "json").Expect(c.T, code).Stdout), &diffs))
 	equal(c.T, "writes", 0, len(c.Proxy.Requests(harness.IsWrite)))
 	return diffs[0]
 }
 
 // comesTrue requires that applying a patch to a Release does exactly what diff said.
-func comesTrue(c *harness.Case, r *harness.Release, patch string, done harness.Check) release.Diff {
+func comesTrue(c *harness.Case, r *harness.Release, patch string, done harness.Check) forecast.Diff {
 	c.T.Helper()
 	d, before := foretell(c, edited(c, r, patch), 2), snapshot(c)
 	r.Patch(patch)

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 

@@ -8,14 +8,15 @@ import (
 	"testing"
 	"time"
 
+	"github.com/providerhelm/provider-helm/internal/chart/loader"
 	"github.com/providerhelm/provider-helm/test/charthost"
 )
 
 const mebibyte = 1 << 20
 
-func mustOpen(t *testing.T, data []byte) Info {
+func mustOpen(t *testing.T, data []byte) loader.Info {
 	t.Helper()
-	a, err := Inspect(data, 128*mebibyte)
+	a, err := loader.Inspect(data, 128*mebibyte)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -79,7 +80,7 @@ func TestUnpackedLimitCoversSubchartArchives(t *testing.T) {
 	bomb.Files["zeros"] = strings.Repeat("0", 2*mebibyte)
 	outer := charthost.Sample("demo", "1.0.0")
 	outer.Files["charts/"+bomb.FileName()] = string(bomb.Archive())
-	if _, err := Inspect(outer.Archive(), mebibyte); err == nil || !strings.Contains(err.Error(), "--max-unpacked-size") {
+	if _, err := loader.Inspect(outer.Archive(), mebibyte); err == nil || !strings.Contains(err.Error(), "--max-unpacked-size") {
 		t.Errorf("got %v", err)
 	}
 }

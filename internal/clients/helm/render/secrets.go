@@ -11,7 +11,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/secret"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // Stored is a rendering as a Helm record holds it.

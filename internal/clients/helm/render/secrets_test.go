@@ -7,7 +7,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/test/charthost"
 )
 

@@ -7,10 +7,10 @@ import (
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage/envelope"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // Whoever can write a Secret in a release's namespace can write a record, and one of 1 MiB can decode

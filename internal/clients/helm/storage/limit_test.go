@@ -12,8 +12,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
 	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )

@@ -6,9 +6,9 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
-	"github.com/providerhelm/provider-helm/internal/revision"
 )
 
 // A Record is one revision, with the fields that Helm 3 and Helm 4 store.

@@ -19,10 +19,10 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/metadata"
 
-	"github.com/providerhelm/provider-helm/internal/clients/cluster"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render/worker"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
+	"github.com/providerhelm/provider-helm/internal/kube/cluster"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 const (

@@ -60,7 +60,7 @@ type nodeCheck func(n *yamlnode.Node, path string) error
 func (d Document) checkNodes(checks ...nodeCheck) error {
 	var root yamlnode.Node
 	if err := yamlnode.Unmarshal(d.Data, &root); err != nil {
-		return errors.Wrapf(d.syntaxError(err), "cannot read %s", d.Field)
+		return errors.Wrapf(d.yaml().SyntaxError(err), "cannot read %s", d.Field)
 	}
 	for _, check := range checks {
 		if err := walk(&root, "", check); err != nil {

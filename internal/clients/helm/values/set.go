@@ -7,6 +7,8 @@ import (
 
 	"github.com/pkg/errors"
 	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // The types of a Set.
@@ -111,8 +113,8 @@ func (s Set) decodeJSON() (any, error) {
 		}
 		return nil, errors.Wrap(err, "invalid JSON")
 	}
-	if deeperThan(v, MaxDepth) {
-		return nil, errTooDeep
+	if manifest.DeeperThan(v, manifest.MaxDepth) {
+		return nil, manifest.ErrTooDeep
 	}
 	return v, nil
 }
@@ -165,8 +167,8 @@ func (b *Budget) chargeKey(key string) error {
 		if i == len(key) {
 			return nil
 		}
-		if depth >= MaxDepth {
-			return errTooDeep
+		if depth >= manifest.MaxDepth {
+			return manifest.ErrTooDeep
 		}
 		isIndex := key[i] == '['
 		if key = key[i+1:]; !isIndex {

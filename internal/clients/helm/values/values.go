@@ -14,8 +14,6 @@ const (
 	// DefaultMaxBytes bounds the inputs of one release, with YAML aliases
 	// expanded.
 	DefaultMaxBytes = 4 << 20
-	// MaxDepth bounds how deeply maps and lists nest.
-	MaxDepth = 100
 	// MaxListIndex bounds a list index in the name of a Set. Helm allocates
 	// every item below it.
 	MaxListIndex = 1000

@@ -8,6 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 const password = "hunter2-hunter2"
@@ -152,9 +154,9 @@ func TestLimits(t *testing.T) {
 		"nested aliases":              {docs: docs(laughs)},
 		"one long string, many times": {docs: docs("a: &a " + strings.Repeat("x", 1<<19) + "\nb: [" + strings.Repeat("*a,", 1<<16) + "]")},
 		"an anchor inside itself":     {docs: docs("a: &a [*a]")},
-		"at the depth limit":          {docs: docs(nested(MaxDepth)), ok: true},
-		"past the depth limit":        {docs: docs(nested(MaxDepth + 1))},
-		"deep JSON":                   {sets: []Set{{Name: "a", Value: nested(MaxDepth + 1), Type: TypeJSON}}},
+		"at the depth limit":          {docs: docs(nested(manifest.MaxDepth)), ok: true},
+		"past the depth limit":        {docs: docs(nested(manifest.MaxDepth + 1))},
+		"deep JSON":                   {sets: []Set{{Name: "a", Value: nested(manifest.MaxDepth + 1), Type: TypeJSON}}},
 		"a deep name":                 {sets: []Set{{Name: "a" + strings.Repeat("[0]", 1<<18), Value: "1"}}},
 		"at the index limit":          {sets: []Set{{Name: "a[1000]", Value: "1"}}, ok: true},
 		"past the index limit":        {sets: []Set{{Name: "a[1001]", Type: TypeLiteral}}},

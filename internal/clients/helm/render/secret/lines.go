@@ -10,7 +10,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/manifest"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A field is where a line stands. It leaves out the object's name and the places in lists, which

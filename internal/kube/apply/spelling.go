@@ -1,0 +1,30 @@
+package apply
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+)
+
+// storedAs reports whether live is what a server may have made of applied: the same, but for
+// defaults that it has added and its own spelling of quantities, such as 500m for 0.5.
+func storedAs(applied, live any) bool {
+	switch applied := applied.(type) {
+	case map[string]any:
+		fields, ok := live.(map[string]any)
+		for name, value := range applied {
+			ok = ok && storedAs(value, fields[name])
+		}
+		return ok && (len(applied) > 0 || len(fields) == 0)
+	case []any:
+		items, ok := live.([]any)
+		return ok && slices.EqualFunc(applied, items, storedAs)
+	}
+	if reflect.DeepEqual(applied, live) {
+		return true
+	}
+	text, isText := live.(string)
+	a, isQuantity := manifest.Quantity(applied)
+	return isText && isQuantity && a.String() == text
+}

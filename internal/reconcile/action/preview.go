@@ -1,0 +1,99 @@
+package action
+
+import (
+	"context"
+	"slices"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/reconcile/hooks"
+	"github.com/providerhelm/provider-helm/internal/redact"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
+)
+
+// Preview says what Start would do for a request, and which of the text that it renders is secret.
+// It writes nothing to the target.
+func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, secrets redact.Found, err error) {
+	err = r.do(ctx, req.Seen.Client(req.Decision.Release.Place), req, func(ctx context.Context, j *job) (err error) {
+		p, err = j.preview(ctx, req.Decision.Action)
+		secrets = j.rendered
+		return err
+	})
+	return p, secrets, err
+}
+
+// Unexplained is helm.Client.Unexplained for the spec and the chart of a request.
+func (r *Runner) Unexplained(ctx context.Context, c *helm.Client, req Request, foreignLabels string) (refs []manifest.Ref, err error) {
+	err = r.do(ctx, c, req, func(ctx context.Context, j *job) (err error) {
+		refs, err = j.client.Unexplained(ctx, j.deployment(), foreignLabels)
+		return err
+	})
+	return refs, err
+}
+
+func (r *Runner) do(ctx context.Context, c *helm.Client, req Request, work func(context.Context, *job) error) error {
+	req.Announce = func(event.Event) {}
+	return r.Operations.Do(ctx, req.Inputs.Desired.Owner, func(ctx context.Context, op *operation.Operation) error {
+		return work(ctx, &job{Request: req, op: op, client: c})
+	})
+}
+
+// preview says what an action would do, with the Release's own hooks around it.
+func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err error) {
+	deploy := helm.Preview{Deployment: j.deployment(), Install: a == decide.Install}
+	switch ns := j.Inputs.NamespaceMetadata(); {
+	case a == decide.Install || a == decide.Upgrade:
+		p, err = j.client.PreviewDeploy(ctx, deploy)
+		return j.withHooks(p, common.Operation(a)), err
+	case a == decide.Uninstall:
+		p, err = j.client.PreviewUninstall(ctx, j.removal())
+		return j.withHooks(p, common.OperationUninstall), err
+	case a == decide.Undo:
+		return j.client.PreviewUninstall(ctx, j.removal())
+	case a == decide.Rollback:
+		return j.client.PreviewRollback(ctx, j.options(), j.Decision.Revision)
+	case a == decide.DryRun:
+		return j.previewMove(ctx, deploy)
+	case a == decide.Adopt && ns != nil:
+		return j.client.PreviewAdopt(ctx, j.options(), *ns)
+	case a == decide.RunHooks:
+		return j.withHooks(p, j.Decision.Apply.Operation), nil
+	default:
+		return p, nil
+	}
+}
+
+// previewMove joins the uninstall of the old release and the deployment of the new one.
+func (j *job) previewMove(ctx context.Context, deploy helm.Preview) (plan.Plan, error) {
+	old, err := j.preview(ctx, decide.Uninstall)
+	if err != nil {
+		return old, err
+	}
+	from, to, op := j.Decision.Release.Place, j.Seen.Wanted, common.OperationUpgrade
+	deploy.Retained = to.Retained
+	deploy.History, deploy.Replaces = to.History, manifest.Release{Namespace: from.Namespace, Name: from.Name}
+	if deploy.Install = to.History.Absent(); deploy.Install {
+		op = common.OperationInstall
+	}
+	p, err := j.Seen.Client(to.Place).PreviewDeploy(ctx, deploy)
+	p = j.withHooks(p, op)
+	p.Objects, p.Hooks = append(old.Objects, p.Objects...), append(old.Hooks, p.Hooks...)
+	return p, err
+}
+
+func (j *job) withHooks(p plan.Plan, op common.Operation) plan.Plan {
+	planned := func(due []hooks.Result) (all []plan.Hook) {
+		for _, h := range due {
+			all = append(all, plan.Hook{Event: h.Event, Kind: manifest.Job.Kind, Name: h.Name})
+		}
+		return all
+	}
+	before, after := hooks.Apply{Hooks: j.hooks(), Operation: op, AfterHelm: j.Decision.Apply != nil && j.Decision.Apply.AfterHelm}.Due()
+	p.Hooks = slices.Concat(planned(before), p.Hooks, planned(after))
+	return p
+}

@@ -1,0 +1,168 @@
+package decide
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+)
+
+// Observed is what one pass has read. All text in it is already redacted.
+type Observed struct {
+	Now time.Time
+	// Process identifies this provider process.
+	Process string
+	// StaleAfter is the age at which another process's heartbeat counts as stopped.
+	StaleAfter time.Duration
+
+	// Wanted is the Helm release that the spec names.
+	Wanted Release
+	// Former is the one that it named before, if NeedsFormer asked for it.
+	Former *Release
+	// Comparison says how the last revision of Wanted differs from the spec.
+	Comparison Comparison
+	// Order is what dependsOn makes the Release wait for.
+	Order Order
+	// Gates and Live are read only after a first decision has asked for them.
+	Gates *Gates
+	Live  *Live
+	// Unserved is true if the spec names an object whose kind the target lacks. No watch tells when it comes.
+	Unserved bool
+	// Progress is set while an operation runs. Wanted is then the release that the
+	// operation works on, as last read or written.
+	Progress *Progress
+}
+
+// A Release is a Helm release on a target cluster.
+type Release struct {
+	Place common.Target
+	// Problem says why it could not be read. Nothing below is then set.
+	Problem *Problem
+	History revision.History
+	// OtherOwner names another Release that owns it.
+	OtherOwner string
+	Summary    Summary
+	// Ended describes the last revision that has ended. Status shows it in place of the last.
+	Ended RevisionSummary
+	// Retained are the objects that earlier actions did not delete, and that are still there.
+	// Like History, it has their real names.
+	Retained []revision.Retained
+}
+
+// A Problem is an error with the reason under which Ready shows it.
+type Problem struct {
+	Reason  xpv2.ConditionReason
+	Message string
+}
+
+// A Summary describes a Helm release and its last revision.
+type Summary struct {
+	RevisionSummary
+	OwnershipTaken bool
+	// Deployed is the revision that last succeeded, or nil.
+	Deployed *common.DeployedRevision
+	// Recent are the newest revisions and the deployed one, newest first.
+	Recent []common.Revision
+	// Objects are those of the deployed revision, up to a limit. ObjectCount counts all.
+	Objects     []common.Object
+	ObjectCount int
+	// Retained is Release.Retained as status shows it.
+	Retained []common.RetainedObject
+}
+
+// A RevisionSummary describes one revision.
+type RevisionSummary struct {
+	Revision                       int
+	State                          revision.State
+	Description                    string
+	Chart, Version, AppVersion     string
+	Digest, Commit, Patches, Notes string
+	Engine                         revision.Engine
+	IgnoredValues                  []string
+	// Started is when the last operation on the revision began.
+	Started time.Time
+	// Corrupt says why the record cannot be decoded, and what to do.
+	Corrupt string
+}
+
+// A Comparison says how a revision differs from the spec.
+type Comparison struct {
+	// Changes are the differences known so far, such as "chart URL changed".
+	Changes []string
+	// NeedsChart is true when only a download can tell whether the chart differs.
+	NeedsChart bool
+	// Relabel is true when the revision's labels need to be written.
+	Relabel bool
+	// Hold says why a release that the provider never labelled must not be upgraded.
+	Hold string
+	// OtherChart says that the upgrade would put a chart of another name in its place.
+	OtherChart string
+}
+
+// Order is the state of a Release's dependencies or, when it is to be
+// uninstalled, of the Releases that depend on it.
+type Order struct {
+	// Waiting says which Release is waited for.
+	Waiting string
+	// Cycle names a cycle of dependencies.
+	Cycle string
+}
+
+// Live is the state of the deployed revision's objects.
+type Live struct {
+	// Drift lists the objects that differ from the manifest, up to a limit. DriftCount
+	// counts all, and DriftError says why they could not be compared.
+	Drift      []common.Drift
+	DriftCount int
+	DriftError string
+
+	// NotReady says why the release is not Ready: an unhealthy object, or a connection
+	// detail that is missing. If Failed is true, something could not be read.
+	NotReady *Problem
+	Failed   bool
+	// Unhealthy are the objects that failed the health check.
+	Unhealthy []manifest.Ref
+	// Watched is true if a watch will tell when NotReady may be over. Expires is when the objects
+	// are to be read again all the same, or zero.
+	Watched bool
+	Expires time.Time
+	// Warnings name settings that have no effect.
+	Warnings []string
+}
+
+// DriftMessage names the first object that has drifted, and counts the others.
+func (l *Live) DriftMessage() string {
+	first := l.Drift[0]
+	message := fmt.Sprintf("%s differs at %s", manifest.Ref(first.Object), SomePaths(first.Paths))
+	if first.Missing {
+		message = fmt.Sprintf("%s is missing", manifest.Ref(first.Object))
+	}
+	if l.DriftCount > 1 {
+		message += fmt.Sprintf("; %d more drifted", l.DriftCount-1)
+	}
+	return message
+}
+
+// SomePaths lists the first few paths for a message, and counts the rest.
+func SomePaths(paths []string) string {
+	const shown = 5
+	if len(paths) <= shown {
+		return strings.Join(paths, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
+}
+
+// Progress is how far a running operation has come.
+type Progress struct {
+	// Message says what it is waiting for, if anything.
+	Message string
+	// InHelm is true between the Release's hooks before Helm and those after.
+	InHelm bool
+	// Hooks are the results of the Release's hooks so far, or nil.
+	Hooks *[]common.HookResult
+}

@@ -1,0 +1,117 @@
+package status
+
+import (
+	"cmp"
+	"encoding/json"
+
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+)
+
+// Initial returns the state with which a process begins work on a Release.
+func Initial(s *common.ReleaseStatus, d decide.Desired) decide.State {
+	state := decide.State{HandledRequest: s.LastHandledReconcileAt, LastGeneration: d.Generation, LastVersion: d.InputVersion, Refresh: s.AtProvider.RefreshPending}
+	if s.AtProvider.Target == nil {
+		// Without a status of this provider's, there is no telling whether a request is new.
+		state.HandledRequest = d.Request
+	}
+	ready, synced := s.GetCondition(xpv2.TypeReady), s.GetCondition(xpv2.TypeSynced)
+	if synced.Reason != xpv2.ReasonReconcileError {
+		return state
+	}
+	state.FailingSince = synced.LastTransitionTime.Time
+	if synced.ObservedGeneration == d.Generation && (ready.Reason == common.ReasonChartUnavailable || ready.Reason == common.ReasonOperationFailed) {
+		state.Backoffs = decide.Restored(decide.Problem{Reason: ready.Reason, Message: synced.Message})
+	}
+	return state
+}
+
+// Load returns the saved state of a Release, whether this provider or upstream wrote its status.
+func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desired) decide.Saved {
+	at := s.AtProvider
+	saved := decide.Saved{
+		Recorded: at.Target, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
+		RefreshPending: at.RefreshPending,
+		Attempts:       at.Attempts, Apply: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
+		AdoptionHeldAt: at.AdoptionHeldAt, AdoptionHeldFor: at.AdoptionHeldFor,
+		Seen: decide.Summary{
+			RevisionSummary: decide.RevisionSummary{
+				Revision: at.Revision, State: revision.State(at.State), Description: at.ReleaseDescription,
+				Chart: at.Name, Version: at.Version, AppVersion: at.AppVersion, Digest: at.Digest, Commit: at.Commit, Patches: s.PatchesSha, Notes: at.Notes,
+				Engine:        revision.Engine{Helm: at.HelmVersion, ServerSide: at.ApplyMethod == common.ApplyServerSide},
+				IgnoredValues: at.IgnoredValues,
+			},
+			OwnershipTaken: at.OwnershipTaken, Deployed: at.Deployed, Retained: at.Retained,
+			Recent: at.History, Objects: at.Objects, ObjectCount: at.ObjectCount,
+		},
+	}
+	annotation, annotated := annotations[common.AnnotationTarget]
+	if t := (common.Target{}); saved.Recorded == nil && json.Unmarshal([]byte(annotation), &t) == nil && t.Name != "" {
+		saved.Recorded = &t
+	}
+	if at.Attempts == nil {
+		saved.UpstreamRetries = s.Failed
+	}
+
+	// Upstream's Ready names no generation, and a deletion starts a new one.
+	ready := s.GetCondition(xpv2.TypeReady)
+	deleted := d.Goal == decide.Deleted
+	current := ready.ObservedGeneration == 0 || ready.ObservedGeneration == d.Generation || deleted && ready.ObservedGeneration == d.Generation-1
+	wasReady := current && ready.Status == corev1.ConditionTrue
+	saved.WasReady = wasReady && !deleted
+	saved.WasServing = saved.WasReady || current && !deleted && (ready.Reason == common.ReasonUnhealthy || ready.Reason == common.ReasonWaitingForDetails)
+
+	// The annotation is absent until this version of the provider has seen the release. Until
+	// then, what upstream or an earlier version left must show whether the Release has it.
+	switch upstream := at.Revision > 0 && len(at.History) == 0; {
+	case annotated && !upstream || saved.OwnedRecord != "":
+	case annotations[meta.AnnotationKeyExternalCreateSucceeded] != "",
+		annotations[meta.AnnotationKeyExternalCreatePending] != "" && at.State != string(revision.Deployed),
+		upstream && d.May.Delete && (wasReady || s.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue):
+		if saved.OwnedRecord = decide.OwnedThroughUpstream; upstream {
+			// From now on, naming another release is a move.
+			saved.Recorded = cmp.Or(saved.Recorded, new(d.Target))
+		}
+	case wasReady && d.May.Delete && len(at.History) > 0:
+		saved.OwnedRecord = at.History[0].Record
+	}
+	return saved
+}
+
+// Store returns a copy of s that holds the saved state.
+func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
+	s, seen := s.DeepCopy(), saved.Seen
+	s.AtProvider = common.Observation{
+		Target: saved.Recorded, OwnedRecord: saved.OwnedRecord, LastHandledForce: saved.SpentForce, NewerVersion: saved.NewerVersion,
+		Attempts: saved.Attempts, Apply: saved.Apply, Hooks: saved.Hooks, Plan: saved.Plan,
+		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
+		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,
+		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
+		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, Retained: seen.Retained,
+		History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
+		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: s.AtProvider.Rollout, RefreshPending: saved.RefreshPending,
+	}
+	switch {
+	case seen.Engine.ServerSide:
+		s.AtProvider.ApplyMethod = common.ApplyServerSide
+	case seen.Engine.Helm != 0:
+		s.AtProvider.ApplyMethod = common.ApplyClientSide
+	}
+	s.PatchesSha, s.Failed = seen.Patches, cmp.Or(saved.Attempts, &common.Attempts{Count: saved.UpstreamRetries + 1}).Count-1
+	return s
+}
+
+// TargetAnnotation returns the value of common.AnnotationTarget. It is not empty even for no
+// target, because its presence says that upstream's marks have been taken into account.
+func TargetAnnotation(saved decide.Saved) string {
+	if saved.Recorded == nil {
+		return "{}"
+	}
+	text, _ := json.Marshal(saved.Recorded) // It holds only strings.
+	return string(text)
+}
