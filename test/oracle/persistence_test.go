@@ -2,17 +2,12 @@ package oracle
 
 import (
 	"maps"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/providerhelm/provider-helm/cluster/local"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
@@ -30,46 +25,12 @@ var persistentCharts = map[string]struct{ on, off string }{
 	"prom--prometheus-pushgateway": {on: "persistentVolume: {enabled: true}", off: "persistentVolumes: {enabled: true}"},
 }
 
-// corpusValues are what some charts need beside their own, here or in their old version.
-var corpusValues = map[string]string{
-	"bitnami--mariadb":             "auth: {rootPassword: fixed}",
-	"elastic--elasticsearch":       "maxUnavailable: null",
-	"otel--opentelemetry-operator": "admissionWebhooks: {certManager: {enabled: false}}",
-}
-
-// onEachCorpusChart runs a test for the named charts of the corpus under both Helms. Each Helm has a
-// cluster of its own with a garbage collector, and no node, so hooks are skipped.
-func onEachCorpusChart(t *testing.T, names []string, test func(c *client, name string, read func(file string) []byte)) {
-	t.Helper()
+func TestChartsLoseNothingWhenPersistenceIsTurnedOff(t *testing.T) {
+	t.Parallel()
 	if !everything() {
 		t.Skip("runs with ORACLE=all")
 	}
-	harness.NeedControllers(t)
-	for _, cli := range clis {
-		t.Run(string(cli), func(t *testing.T) {
-			t.Parallel()
-			cluster := harness.NewCluster(t, local.Options{Controllers: true})
-			cluster.Apply(t, strings.Replace(charthost.CRD("postgresql.cnpg.io", "Cluster", "clusters", "v1"), "type: object", "type: object, x-kubernetes-preserve-unknown-fields: true", 1))
-			for _, name := range names {
-				t.Run(name, func(t *testing.T) {
-					c := newClient(t, engineOf(cli), cluster, newNamespace(t, cluster))
-					c.retainData, c.recreate, c.skipHooks = true, true, true
-					test(c, name, func(file string) []byte {
-						data, err := os.ReadFile(filepath.Join(harness.Corpus(t, "corpus", name), file))
-						if file != "base.yaml" {
-							harness.Must(t, err)
-						}
-						return data
-					})
-				})
-			}
-		})
-	}
-}
-
-func TestChartsLoseNothingWhenPersistenceIsTurnedOff(t *testing.T) {
-	t.Parallel()
-	onEachCorpusChart(t, slices.Sorted(maps.Keys(persistentCharts)), func(c *client, name string, read func(string) []byte) {
+	onEachCorpusChart(t, clis, slices.Sorted(maps.Keys(persistentCharts)), func(c *client, name string, read func(string) []byte) {
 		t, values := c.t, persistentCharts[name]
 		harness.Must(t, c.do(action{verb: "install", chart: read("old.tgz"), values: values.on}))
 		want := c.claims()
@@ -106,27 +67,4 @@ func (c *client) claims() map[string]string {
 		}
 	}
 	return uids
-}
-
-func TestTheCorpusUpgradesRollsBackAndUninstalls(t *testing.T) {
-	t.Parallel()
-	archives, err := filepath.Glob(filepath.Join(harness.Corpus(t, "corpus"), "*", "old.tgz"))
-	harness.Must(t, err)
-	var names []string
-	for _, path := range archives {
-		names = append(names, filepath.Base(filepath.Dir(path)))
-	}
-	onEachCorpusChart(t, names, func(c *client, name string, read func(string) []byte) {
-		t, values := c.t, string(read("base.yaml"))+corpusValues[name]
-		harness.Must(t, c.do(action{verb: "install", chart: read("old.tgz"), values: values}))
-		harness.Must(t, c.do(action{verb: "upgrade", chart: read("chart.tgz"), values: values}))
-		harness.Must(t, c.do(rollback(1)))
-		deployed := c.deployed()
-		harness.Must(t, c.do(uninstall))
-		for _, o := range deployed {
-			if live := c.cluster.Get(t, harness.RefTo(o)); live != nil && live.GetDeletionTimestamp() == nil && !manifest.Kept(o) {
-				t.Errorf("the uninstall left %s", harness.RefTo(o))
-			}
-		}
-	})
 }

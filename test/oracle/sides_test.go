@@ -15,11 +15,12 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/drift"
-	"github.com/providerhelm/provider-helm/internal/manifest"
-	"github.com/providerhelm/provider-helm/internal/operation"
-	"github.com/providerhelm/provider-helm/internal/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/drift"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
+	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -125,23 +126,8 @@ func newClient(t *testing.T, e revision.Engine, c *harness.Cluster, namespace st
 }
 
 func (c *client) do(a action) error {
-	history, err := c.ReadHistory(c.t.Context())
-	harness.Must(c.t, err)
-	d := helm.Deployment{Engine: c.engine, Requested: time.Now()}
-	if a.chart != nil {
-		d.Chart = direct.Archive(c.t, a.chart)
-		d.Values, _, err = values.Compose([]values.Document{{Data: []byte(a.values)}}, nil, values.Options{})
-		harness.Must(c.t, err)
-	}
 	c.warnings = nil
-	runner := operation.NewRunner(1, time.Hour, logging.NewNopLogger())
-	op := runner.Run(releaseName, func() {}, func(ctx context.Context, op *operation.Operation) error {
-		d.Options = helm.Options{
-			History: history, Operation: op, Timeout: cmp.Or(c.timeout, harness.Timeout), Ignore: c.ignore, ForceConflicts: c.force,
-			DeleteData: !c.retainData, Retained: history.Last().Retained, RecreateImmutable: c.recreate, SkipHooks: c.skipHooks,
-			Redact: func(text string) string { return text },
-			Warn:   func(reason, message string) { c.warnings = append(c.warnings, reason+": "+message) },
-		}
+	return c.operate(a, func(ctx context.Context, d helm.Deployment) error {
 		switch a.verb {
 		case "install":
 			return c.Install(ctx, d)
@@ -154,6 +140,44 @@ func (c *client) do(a action) error {
 		default:
 			return c.Uninstall(ctx, helm.Removal{Options: d.Options, KeepHistory: true})
 		}
+	})
+}
+
+// preview returns what diff would show for an action.
+func (c *client) preview(a action) (p plan.Plan, err error) {
+	err = c.operate(a, func(ctx context.Context, d helm.Deployment) (err error) {
+		switch a.verb {
+		case "rollback":
+			p, err = c.PreviewRollback(ctx, d.Options, a.revision)
+		case "uninstall":
+			p, err = c.PreviewUninstall(ctx, helm.Removal{Options: d.Options, KeepHistory: true})
+		default:
+			p, err = c.PreviewDeploy(ctx, helm.Preview{Deployment: d, Install: a.verb == "install"})
+		}
+		return err
+	})
+	return p, err
+}
+
+// operate runs work in an operation, with the action's chart and values.
+func (c *client) operate(a action, work func(context.Context, helm.Deployment) error) error {
+	history, err := c.ReadHistory(c.t.Context())
+	harness.Must(c.t, err)
+	d := helm.Deployment{Engine: c.engine, Requested: time.Now()}
+	if a.chart != nil {
+		d.Chart = direct.Archive(c.t, a.chart)
+		d.Values, _, err = values.Compose([]values.Document{{Data: []byte(a.values)}}, nil, values.Options{})
+		harness.Must(c.t, err)
+	}
+	runner := operation.NewRunner(1, time.Hour, logging.NewNopLogger())
+	op := runner.Run(releaseName, func() {}, func(ctx context.Context, op *operation.Operation) error {
+		d.Options = helm.Options{
+			History: history, Operation: op, Timeout: cmp.Or(c.timeout, harness.Timeout), Ignore: c.ignore, ForceConflicts: c.force,
+			DeleteData: !c.retainData, Retained: history.Last().Retained, RecreateImmutable: c.recreate, SkipHooks: c.skipHooks,
+			Redact: func(text string) string { return text },
+			Warn:   func(reason, message string) { c.warnings = append(c.warnings, reason+": "+message) },
+		}
+		return work(ctx, d)
 	})
 	<-op.Done()
 	return op.Err()
