@@ -14,7 +14,6 @@ import (
 
 	"github.com/providerhelm/provider-helm/cluster/local"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
-	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -26,6 +25,12 @@ var corpusValues = map[string]string{
 	"otel--opentelemetry-operator": "admissionWebhooks: {certManager: {enabled: false}}",
 }
 
+// corpusAPIs are the kinds that some charts expect of the cluster.
+var corpusAPIs = map[string][]string{
+	"postgresql.cnpg.io":    {"Cluster", "ImageCatalog", "Pooler", "ScheduledBackup"},
+	"monitoring.coreos.com": {"PodMonitor", "PrometheusRule", "ServiceMonitor"},
+}
+
 // onEachCorpusChart runs a test for the named charts of the corpus under some Helms. Each has a
 // cluster of its own with a garbage collector, and no node, so hooks are skipped.
 func onEachCorpusChart(t *testing.T, clis []harness.CLI, names []string, test func(c *client, name string, read func(file string) []byte)) {
@@ -35,7 +40,12 @@ func onEachCorpusChart(t *testing.T, clis []harness.CLI, names []string, test fu
 		t.Run(string(cli), func(t *testing.T) {
 			t.Parallel()
 			cluster := harness.NewCluster(t, local.Options{Controllers: true})
-			cluster.Apply(t, strings.Replace(charthost.CRD("postgresql.cnpg.io", "Cluster", "clusters", "v1"), "type: object", "type: object, x-kubernetes-preserve-unknown-fields: true", 1))
+			for group, kinds := range corpusAPIs {
+				for _, kind := range kinds {
+					crd := charthost.CRD(group, kind, strings.ToLower(kind)+"s", "v1")
+					cluster.Apply(t, strings.Replace(crd, "type: object", "type: object, x-kubernetes-preserve-unknown-fields: true", 1))
+				}
+			}
 			for _, name := range names {
 				t.Run(name, func(t *testing.T) {
 					c := newClient(t, engineOf(cli), cluster, newNamespace(t, cluster))
@@ -108,7 +118,8 @@ func (c *client) doAsPredicted(step string, a action) error {
 		}
 	}
 	before := map[harness.Ref]tree{}
-	for _, ref := range slices.Concat(c.listed(), slices.Collect(maps.Keys(expected))) {
+	c.rendered.Insert(c.listed()...)
+	for _, ref := range slices.AppendSeq(c.rendered.UnsortedList(), maps.Keys(expected)) {
 		before[ref] = c.content(ref)
 	}
 
@@ -120,7 +131,7 @@ func (c *client) doAsPredicted(step string, a action) error {
 		return failure
 	}
 	for _, ref := range c.listed() {
-		if _, known := before[ref]; !known && expected[ref].Action == "" && !manifest.Kept(&c.cluster.Get(t, ref).Unstructured) {
+		if _, known := before[ref]; !known {
 			t.Errorf("%s: the preview lacks the new %s", step, ref)
 		}
 	}

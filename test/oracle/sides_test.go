@@ -13,6 +13,7 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/logging"
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
@@ -104,6 +105,8 @@ type client struct {
 	// retainData is dataPolicy: Retain. The comparisons with Helm leave it off.
 	retainData          bool
 	recreate, skipHooks bool
+	// rendered are the objects of the revisions that doAsPredicted has seen.
+	rendered sets.Set[harness.Ref]
 	// warnings are those of the last action, each after its reason.
 	warnings []string
 }
@@ -122,7 +125,7 @@ func newClient(t *testing.T, e revision.Engine, c *harness.Cluster, namespace st
 	factory := &helm.Factory{Process: "oracle", Heartbeat: time.Hour, Workers: direct.Workers}
 	opened := factory.Open(conn, "", namespace, releaseName, func() {})
 	t.Cleanup(opened.Close)
-	return &client{place: place{t, c, namespace, proxy, map[string]bool{}}, Client: opened, engine: e}
+	return &client{place: place{t, c, namespace, proxy, map[string]bool{}}, Client: opened, engine: e, rendered: sets.New[harness.Ref]()}
 }
 
 func (c *client) do(a action) error {

@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
-	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A Section is what would happen to one Release.
@@ -51,10 +51,10 @@ func (d Details) entries() (all []entry) {
 		case o.Action == plan.Add && len(o.Reset) > 0:
 			e.notes = append(e.notes, "Someone has deleted it, and it is created again")
 		case len(o.Reset) > 0:
-			e.notes = append(e.notes, "Resets the live edit at "+decide.SomePaths(o.Reset))
+			e.notes = append(e.notes, "Resets the live edit at "+manifest.SomePaths(o.Reset))
 		}
 		if len(o.Random) > 0 {
-			e.notes = append(e.notes, "Random on every upgrade: "+decide.SomePaths(o.Random))
+			e.notes = append(e.notes, "Random on every upgrade: "+manifest.SomePaths(o.Random))
 		}
 		if o.Unchecked != "" {
 			e.notes = append(e.notes, "Not checked by the server: "+o.Unchecked)

@@ -228,7 +228,7 @@ func (r *release) accept(t *trial) (err error) {
 		for _, ref := range t.unexplained {
 			names = append(names, ref.String())
 		}
-		r.note("the chart does not render %s as deployed. If a post-renderer did that, add patches before the next upgrade undoes it", decide.SomePaths(names))
+		r.note("the chart does not render %s as deployed. If a post-renderer did that, add patches before the next upgrade undoes it", manifest.SomePaths(names))
 	}
 	if t.vouch {
 		t.imported = t.in.ImportKey(r.history.Last().UID)

@@ -34,35 +34,31 @@ func (a applied) mayRecover(live *manifest.Object) bool {
 	return ok && a.changed && baseline.FailedEarlier(live)
 }
 
-// applyObjects creates or updates the change's objects.
+// applyObjects runs the steps of the change's objects.
 func (s *session) applyObjects(ch change, hooksRan bool) (applied, error) {
+	if s.isDry() {
+		return applied{}, s.forecastObjects(ch)
+	}
 	var mu sync.Mutex
 	result, written := applied{baselines: map[types.UID]health.Baseline{}}, map[*manifest.Object]*manifest.Object{}
 	err := s.each(ch.objects, func(ctx context.Context, want *manifest.Object) error {
-		before, after, err := s.applyObject(ctx, ch, want, hooksRan)
-		if err != nil && ch.verb == rollingBack && s.isUnserved(ctx, want, err) {
-			// The rollback may just have restored the CRD that serves it.
-			api := apiOf(want)
-			if !slices.ContainsFunc(ch.objects, func(o *manifest.Object) bool { return slices.Contains(manifest.DeclaredKinds(o), api) }) {
-				s.warnOfUnserved(want)
-				return nil
-			}
-			if _, err = s.awaitServed(ctx, []string{api}); err == nil {
-				before, after, err = s.applyObject(ctx, ch, want, hooksRan)
-			}
+		o, err := s.applyObject(ctx, ch, want, hooksRan)
+		if err != nil && ch.rollingBack && s.isUnserved(ctx, want, err) {
+			o, err = s.applyUnserved(ctx, ch, want, hooksRan)
 		}
-		if err != nil || after == nil {
+		if err != nil || o.Object == nil {
 			return err
 		}
 		mu.Lock()
 		defer mu.Unlock()
-		written[want] = toWaitFor(want, after)
-		result.changed = result.changed || before == nil || before.GetResourceVersion() != after.GetResourceVersion()
-		if before == nil {
+		written[want] = toWaitFor(want, o.Object)
+		if o.kind == create || o.kind == resume {
+			result.changed = true
 			return nil
 		}
-		result.baselines[before.GetUID()] = health.NewBaseline(before, after, s.HealthRules)
-		if health.MayBeStuck(before) {
+		result.changed = result.changed || o.live.GetResourceVersion() != o.Object.GetResourceVersion()
+		result.baselines[o.live.GetUID()] = health.NewBaseline(o.live, o.Object, s.HealthRules)
+		if health.MayBeStuck(o.live) {
 			result.unready = append(result.unready, want)
 		}
 		return nil
@@ -74,6 +70,22 @@ func (s *session) applyObjects(ch change, hooksRan bool) (applied, error) {
 	}
 	return result, err
 }
+
+// applyUnserved is applyObject for an object whose API version is not served. A rollback skips it,
+// unless it has just restored the CRD that serves it.
+func (s *session) applyUnserved(ctx context.Context, ch change, want *manifest.Object, hooksRan bool) (outcome, error) {
+	api := apiOf(want)
+	if !slices.ContainsFunc(ch.objects, func(o *manifest.Object) bool { return slices.Contains(manifest.DeclaredKinds(o), api) }) {
+		s.warnOfUnserved(want)
+		return outcome{}, nil
+	}
+	if _, err := s.awaitServed(ctx, []string{api}); err != nil {
+		return outcome{}, err
+	}
+	return s.applyObject(ctx, ch, want, hooksRan)
+}
+
+func apiOf(o *manifest.Object) string { return o.GetAPIVersion() + "/" + o.GetKind() }
 
 // isUnserved reports whether writing o failed because its API version is not served.
 func (s *session) isUnserved(ctx context.Context, o *manifest.Object, err error) bool {

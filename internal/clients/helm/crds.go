@@ -87,17 +87,19 @@ func (s *session) inCRDFolders(d Deployment, r render.Request, obsolete []*manif
 // installCRDs writes the pending CRDs, and returns the cluster's APIs once the kinds
 // of the live CRDs are among them. That covers a CRD that another release has just
 // made, and does not wait for a version that an older one lacks.
-func (s *session) installCRDs(d Deployment, r render.Request) (render.Capabilities, error) {
-	pending, err := s.pendingCRDs(d, r)
-	if err != nil || len(pending) == 0 {
-		return r.Capabilities, err
+func (s *session) installCRDs(d Deployment, pending []*manifest.Object, served render.Capabilities) (render.Capabilities, error) {
+	if len(pending) == 0 {
+		return served, nil
+	}
+	if s.isDry() {
+		return s.forecastCRDs(d, pending, served)
 	}
 	var kinds []string
 	a := s.applier(d.Engine, nil)
 	write := func(ctx context.Context, o *manifest.Object) (err error) {
 		var live *manifest.Object
 		if d.ReplaceCRDs {
-			live, err = a.Overwrite(ctx, o, false)
+			live, err = a.Overwrite(ctx, o)
 		} else {
 			live, _, err = a.Create(ctx, o)
 		}
@@ -109,7 +111,7 @@ func (s *session) installCRDs(d Deployment, r render.Request) (render.Capabiliti
 	// One at a time: large ones together can keep the server past its own deadline.
 	for _, o := range pending {
 		if err := s.each([]*manifest.Object{o}, write); err != nil {
-			return r.Capabilities, err
+			return served, err
 		}
 	}
 	return s.awaitServed(s.ctx, kinds)

@@ -88,11 +88,12 @@ func (s *session) hooksAmong(r *storage.Record, objs []*manifest.Object) (sets.S
 	return idsOf(hooks), err
 }
 
-// prune deletes what a change drops, in Helm's order for an uninstall.
-func (s *session) prune(ch change) error {
+// prune deletes what a change drops, in Helm's order for an uninstall. It returns as deleteAll does.
+func (s *session) prune(ch change, a apply.Applier) ([]*manifest.Object, error) {
 	manifest.SortByKind(ch.obsolete, render.Version(ch.engine.Helm).UninstallOrder())
-	_, err := s.deleteAll(s.applier(ch.engine, ch.guard), ch.obsolete)
-	return err
+	deleted, err := s.deleteAll(a, ch.obsolete)
+	s.forecast.removes(deleted)
+	return deleted, err
 }
 
 // deleteAll reads each object and deletes it, if the Applier may. It returns those
@@ -119,6 +120,9 @@ func (s *session) deleteAll(a apply.Applier, objs []*manifest.Object) ([]*manife
 
 // recreate deletes a live object, waits until its name is free, and creates want.
 func (s *session) recreate(ctx context.Context, a apply.Applier, want, live *manifest.Object) (*manifest.Object, error) {
+	if s.isDry() {
+		return want, nil
+	}
 	deleted, err := a.Delete(ctx, live)
 	if deleted {
 		err = s.awaitGone(ctx, []*manifest.Object{live})

@@ -55,11 +55,6 @@ type Deployment struct {
 	BaseFacts *revision.Facts
 }
 
-// takes reports whether an object that exists may be taken from its owner.
-func (d Deployment) takes(context.Context, *manifest.Object) (bool, error) {
-	return d.TakeOwnership, nil
-}
-
 // Install installs a release that is absent, or whose installs have all failed.
 func (c *Client) Install(ctx context.Context, d Deployment) error {
 	return c.deploy(ctx, d, installing)
@@ -89,35 +84,8 @@ func (c *Client) deploy(ctx context.Context, d Deployment, v verb) error {
 }
 
 func (s *session) deploy(d Deployment, v verb) error {
-	request, err := s.request(d, v == installing)
+	ch, err := s.prepareDeploy(d, v)
 	if err != nil {
-		return err
-	}
-	// Discovery may have stalled.
-	if err := s.acquireSlot(); err != nil {
-		return err
-	}
-	inv, err := s.loadInventory(s.History.Applied())
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(s.History.Applied(), func(r revision.Revision) bool { return !s.loaded[r.Number].IsOf(r) }) {
-		if err := s.checkHistory(s.ctx, s.Options); err != nil {
-			return err
-		}
-	}
-	if request.Capabilities, err = s.installCRDs(d, request); err != nil {
-		return err
-	}
-	rendered, err := s.render(d, request)
-	if err != nil {
-		return err
-	}
-	ch, err := s.prepare(d, v, inv, rendered)
-	if err != nil {
-		return err
-	}
-	if err := s.dropFor(d, request, &ch); err != nil {
 		return err
 	}
 	if d.Namespace != nil {
@@ -131,6 +99,43 @@ func (s *session) deploy(d Deployment, v verb) error {
 		}
 	}
 	return s.revise(ch)
+}
+
+// prepareDeploy writes the chart's missing CRDs, renders it, and returns the change to make.
+func (s *session) prepareDeploy(d Deployment, v verb) (ch change, err error) {
+	request, err := s.request(d, v == installing)
+	if err != nil {
+		return ch, err
+	}
+	// Discovery may have stalled.
+	if err := s.acquireSlot(); err != nil {
+		return ch, err
+	}
+	inv, err := s.loadInventory(s.History.Applied())
+	if err != nil {
+		return ch, err
+	}
+	if slices.ContainsFunc(s.History.Applied(), func(r revision.Revision) bool { return !s.loaded[r.Number].IsOf(r) }) {
+		if err := s.checkHistory(s.ctx, s.Options); err != nil {
+			return ch, err
+		}
+	}
+	crds, err := s.pendingCRDs(d, request)
+	if err != nil {
+		return ch, err
+	}
+	if request.Capabilities, err = s.installCRDs(d, crds, request.Capabilities); err != nil {
+		return ch, err
+	}
+	rendered, err := s.render(d, request)
+	if err != nil {
+		return ch, err
+	}
+	if ch, err = s.prepare(d, v, inv, crds, rendered); err != nil {
+		return ch, err
+	}
+	err = s.dropFor(d, request, &ch)
+	return ch, err
 }
 
 // dropFor is drop for a deployment. It spares a CRD that has moved to a crds folder, and refuses
@@ -148,8 +153,9 @@ func (s *session) dropFor(d Deployment, r render.Request, ch *change) error {
 }
 
 // prepare turns what a chart rendered into a change, and refuses one that cannot work.
-func (s *session) prepare(d Deployment, v verb, inv *inventory, rendered *render.Result) (change, error) {
-	ch := change{verb: v, engine: d.Engine, facts: d.Facts, inventory: inv, takeOwnership: d.TakeOwnership, warnings: rendered.Warnings}
+func (s *session) prepare(d Deployment, v verb, inv *inventory, crds []*manifest.Object, rendered *render.Result) (ch change, err error) {
+	ch = s.newChange(v, d.Engine, inv)
+	ch.facts, ch.takeOwnership, ch.warnings = d.Facts, d.TakeOwnership, rendered.Warnings
 	if err := checkOnImmutable(rendered.Objects); err != nil {
 		return ch, err
 	}
@@ -158,7 +164,13 @@ func (s *session) prepare(d Deployment, v verb, inv *inventory, rendered *render
 	}
 	ch.ignoredValues = rendered.IgnoredValueWarnings()
 	s.mark(rendered.Objects)
-	if err := s.setServedNamespaces(s.ctx, rendered.Objects); err != nil {
+	if s.isDry() {
+		// The CRDs have not been written, so only they say which of their kinds have a namespace.
+		_, err = s.setNamespaces(s.ctx, slices.Concat(crds, rendered.Objects))
+	} else {
+		err = s.setServedNamespaces(s.ctx, rendered.Objects)
+	}
+	if err != nil {
 		return ch, err
 	}
 	var repeated []manifest.Ref
@@ -167,14 +179,13 @@ func (s *session) prepare(d Deployment, v verb, inv *inventory, rendered *render
 		ch.warnings = append(ch.warnings, fmt.Sprintf("The chart renders %s more than once, and only the last is applied.", o))
 	}
 
-	var err error
 	if ch.record, err = s.newRecord(d, v, inv, rendered); err != nil {
 		return ch, err
 	}
 	if err := s.checkHooks(ch.record, v.before, v.after); err != nil {
 		return ch, err
 	}
-	if ch.found, err = s.checkOwnership(ch.objects, inv, d.takes); err != nil {
+	if err := s.readNew(&ch, ch.objects); err != nil {
 		return ch, err
 	}
 	ch.facts.Adopted = encodeAdopted(rendered.Objects, func(id manifest.ID) bool {

@@ -12,13 +12,13 @@ import (
 
 // These cases of TestClient dry-run a move from the release "old".
 
-// dryRun checks that DryRun fails with the given text, or passes if that is empty.
+// dryRun checks that CheckMove fails with the given text, or passes if that is empty.
 func (f fixture) dryRun(reason, failure string, ns *manifest.Metadata, docs ...string) {
 	f.t.Helper()
 	err := f.run(func(ctx context.Context, o Options) error {
 		d := f.deployment(o, chartOf(docs...))
 		d.Namespace = ns
-		return f.DryRun(ctx, d, manifest.Release{Namespace: f.release.Namespace, Name: "old"})
+		return f.CheckMove(ctx, Preview{Deployment: d, Install: true, Replaces: manifest.Release{Namespace: f.release.Namespace, Name: "old"}})
 	})
 	if (err != nil) != (failure != "") || !strings.Contains(fmt.Sprint(err), failure) {
 		f.t.Errorf("%s\ngot %v, want %q", reason, err, failure)
@@ -38,8 +38,10 @@ func dryRunsObjects(f fixture) {
 
 	f.dryRun("The uninstall or the chart's other objects cure all of these.", "", nil,
 		configMapDoc("fresh", "1"), configMapDoc("replaced", "1"), configMapDoc("a, namespace: missing", "1"), fmt.Sprintf(service, "new", address),
-		"{apiVersion: unserved.example/v1, kind: Gadget, metadata: {name: g}}",
+		"{apiVersion: v1, kind: Namespace, metadata: {name: missing}}", "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: missing}, value: 1}",
 		"{apiVersion: v1, kind: Pod, metadata: {name: p}, spec: {priorityClassName: missing, containers: [{name: a, image: a}]}}")
+	f.dryRun("Nothing serves its kind.", "does not serve Gadget", nil, "{apiVersion: unserved.example/v1, kind: Gadget, metadata: {name: g}}")
+	f.dryRun("Nothing makes its namespace.", `"missing" not found`, nil, configMapDoc("a, namespace: missing", "1"))
 	f.dryRun("The uninstall leaves it.", "takeOwnership", nil, configMapDoc("kept", "1"))
 	f.dryRun("It is a third release's.", "takeOwnership", nil, configMapDoc("theirs", "1"))
 	f.dryRun("It is invalid.", "INVALID", nil, configMapDoc("INVALID", "1"))

@@ -104,6 +104,9 @@ func (r *hookRunner) run(event release.HookEvent) error {
 	if r.SkipHooks {
 		return nil
 	}
+	if r.isDry() {
+		return r.forecastHooks(event)
+	}
 	var passed []startedHook
 	for _, h := range hooksOf(r.record, event) {
 		started, err := r.start(h)
@@ -190,7 +193,7 @@ func (r *hookRunner) write(ctx context.Context, a apply.Applier, want *manifest.
 	switch {
 	case err != nil || created:
 		return live, err
-	case r.release.OwnedByAnother(live) || !manifest.IsHook(live) && !r.mayAdopt(r.inventory, live):
+	case r.release.OwnedByAnother(live) || !manifest.IsHook(live) && !mayAdopt(r.release, r.inventory, live):
 		return nil, errors.Errorf("%s exists and is no hook of this release: delete or rename it", manifest.RefTo(live))
 	case health.Runs(want) && manifest.IsHook(live) && apply.WrittenByUs(live):
 		// makeWay has deleted that of an earlier run, so only the answer was lost.
@@ -205,7 +208,7 @@ func (r *hookRunner) write(ctx context.Context, a apply.Applier, want *manifest.
 	}
 	updated, err := a.Update(ctx, want, live, apply.History{Versions: r.inventory.objects[manifest.IDOf(want)].Versions})
 	if !apply.Refused(err) {
-		return updated, err
+		return updated.Object, err
 	}
 	// These two kinds hold nothing but the content that is being replaced.
 	onlyContent := manifest.Is(want, manifest.Secret) || manifest.Is(want, manifest.ConfigMap)

@@ -31,14 +31,6 @@ func checkOnImmutable(objs []*manifest.Object) error {
 	return nil
 }
 
-// recreates reports whether the user asks for an object to be recreated if need be.
-func (s *session) recreates(ch change, want, live *manifest.Object) bool {
-	// The annotation that allowed a recreation may be in the failed revision only.
-	undoes := ch.verb == rollingBack && ch.inventory.objects[manifest.IDOf(want)].recreatedAs(live.GetUID()) != nil
-	policy := manifest.Annotation(want, annotationOnImmutable)
-	return policy == onImmutableRecreate || policy == "" && (s.RecreateImmutable || undoes)
-}
-
 // neverRecreated returns the reason why an object is not recreated, whatever the user asks for.
 func neverRecreated(o *manifest.Object) error {
 	switch {
@@ -99,8 +91,4 @@ func errImmutable(want, live *manifest.Object, cause apply.ImmutableError) error
 		advice = ", which onImmutable: Recreate does for you"
 	}
 	return apply.Refusef("cannot update %s: %v%s", manifest.RefTo(want), cause, advice)
-}
-
-func errNotRecreated(why error, want *manifest.Object, cause apply.ImmutableError) error {
-	return errors.Wrapf(why, "cannot update %s: the field %s is immutable, and the object was not recreated", manifest.RefTo(want), cause.Field)
 }

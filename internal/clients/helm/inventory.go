@@ -89,7 +89,7 @@ func (s *session) loadInventory(h revision.History) (*inventory, error) {
 		for _, id := range decodeAdopted(r.Adopted, objs) {
 			inv.adopted[id] = true
 		}
-		deployed := r.State == revision.Deployed || r.State == revision.Superseded
+		deployed := r.State.Worked()
 		settled := (r.State == revision.Deployed || i == 0 && r.State == revision.Uninstalling) && !r.FirstInstall
 		attempt := r.Owner != "" && (r.State == revision.Failed || r.FirstInstall)
 		for _, o := range served {

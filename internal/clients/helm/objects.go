@@ -3,6 +3,7 @@ package helm
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -144,4 +145,12 @@ func (c *Client) setServedNamespaces(ctx context.Context, objs []*manifest.Objec
 	}
 	_, err := c.setNamespaces(ctx, objs)
 	return err
+}
+
+// served returns the objects whose API version was served at the last discovery.
+func (s *session) served(objs []*manifest.Object) []*manifest.Object {
+	apis, err := s.conn.APIs(s.ctx, time.Time{})
+	return slices.DeleteFunc(slices.Clone(objs), func(o *manifest.Object) bool {
+		return err != nil || !slices.Contains(apis.Versions, apiOf(o))
+	})
 }

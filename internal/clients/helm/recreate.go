@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
@@ -17,27 +18,22 @@ import (
 // the deleted object has yet to be released.
 const inUseInterval = 500 * time.Millisecond
 
-// recreateImmutable replaces an object whose update was refused, if that is asked for and
-// safe. Otherwise its error says why the object was left as it is.
-func (s *session) recreateImmutable(ctx context.Context, a apply.Applier, ch change, want, live *manifest.Object, cause apply.ImmutableError) (*manifest.Object, error) {
-	id := manifest.IDOf(want)
-	earlier := ch.inventory.objects[id]
-	if !s.recreates(ch, want, live) {
-		return nil, errImmutable(want, live, cause)
+// recreateImmutable replaces an object whose update was refused, if that is safe. Otherwise its error
+// says why the object was left as it is.
+func (s *session) recreateImmutable(ctx context.Context, a apply.Applier, ch change, st step) (*manifest.Object, error) {
+	r := a.Replacement(st.want, st.live, st.history)
+	note := storage.Recreation{ID: manifest.IDOf(st.want), UID: st.live.GetUID(), Old: r.Needed()}
+	err := checkRecreation(ctx, ch.guard, a, r, st.cause)
+	if err == nil && !s.isDry() {
+		err = s.deleteForRecreation(ctx, a, ch, r, note)
 	}
-
-	r := a.Replacement(want, live, earlier.historyOf(live.GetUID()))
-	note := storage.Recreation{ID: id, UID: live.GetUID(), Old: r.Needed()}
-	if err := s.deleteForRecreation(ctx, a, ch, r, note, cause); err != nil {
-		return nil, errNotRecreated(err, want, cause)
+	if err != nil || s.isDry() {
+		return nil, errors.Wrapf(err, "cannot update %s: the field %s is immutable, and the object was not recreated", manifest.RefTo(st.want), st.cause.Field)
 	}
-	return s.finishRecreation(ctx, a, ch, r, live, note, "because the field "+cause.Field+" is immutable")
+	return s.finishRecreation(ctx, a, ch, r, st.live, note, "because the field "+st.cause.Field+" is immutable")
 }
 
-func (s *session) deleteForRecreation(ctx context.Context, a apply.Applier, ch change, r apply.Replacement, note storage.Recreation, cause apply.ImmutableError) error {
-	if err := checkRecreation(ctx, ch.guard, a, r, cause); err != nil {
-		return err
-	}
+func (s *session) deleteForRecreation(ctx context.Context, a apply.Applier, ch change, r apply.Replacement, note storage.Recreation) error {
 	if err := a.GrowClaims(ctx, r); err != nil {
 		return err
 	}
@@ -51,19 +47,21 @@ func (s *session) deleteForRecreation(ctx context.Context, a apply.Applier, ch c
 	return a.DeleteReplaced(ctx, r)
 }
 
-// resumeRecreation creates an object that an earlier attempt has deleted. terminating is
-// the old object, if it is not gone yet. An update to that one would vanish with it.
-func (s *session) resumeRecreation(ctx context.Context, a apply.Applier, ch change, want, terminating *manifest.Object, note storage.Recreation) (*manifest.Object, error) {
-	earlier := ch.inventory.objects[note.ID]
-	r := a.Replacement(want, note.Old, earlier.historyOf(note.UID))
-	if err := s.storeRecreation(ch.record, note); err != nil {
+// resumeRecreation creates an object that an earlier attempt has deleted. The step's live object is
+// the old one, if that is not gone yet.
+func (s *session) resumeRecreation(ctx context.Context, a apply.Applier, ch change, st step) (*manifest.Object, error) {
+	if s.isDry() {
+		return st.want, dryRunCreate(ctx, a, st.want)
+	}
+	r := a.Replacement(st.want, st.noted.Old, st.history)
+	if err := s.storeRecreation(ch.record, st.noted); err != nil {
 		return nil, err
 	}
 	// The chart may ask for still more storage than it did then.
 	if err := a.GrowClaims(ctx, r); err != nil {
-		return nil, errors.Wrapf(err, "cannot recreate %s", manifest.RefTo(want))
+		return nil, errors.Wrapf(err, "cannot recreate %s", manifest.RefTo(st.want))
 	}
-	return s.finishRecreation(ctx, a, ch, r, terminating, note, "to finish what an earlier revision began")
+	return s.finishRecreation(ctx, a, ch, r, st.live, st.noted, "to finish what an earlier revision began")
 }
 
 // finishRecreation waits until the deleted object, if any, is gone, and creates its replacement.
@@ -86,19 +84,15 @@ func (s *session) finishRecreation(ctx context.Context, a apply.Applier, ch chan
 	return live, nil
 }
 
-func (s *session) createReplacement(ctx context.Context, a apply.Applier, r apply.Replacement) (*manifest.Object, error) {
-	for deadline := time.Now().Add(s.Timeout); ; {
-		live, err := a.CreateReplacement(ctx, r)
-		if !apply.InUse(err) || time.Now().After(deadline) {
-			return live, err
+func (s *session) createReplacement(ctx context.Context, a apply.Applier, r apply.Replacement) (live *manifest.Object, err error) {
+	// The last try's own error says more than the end of the wait.
+	_ = wait.PollUntilContextTimeout(ctx, inUseInterval, s.Timeout, true, func(context.Context) (bool, error) {
+		if live, err = a.CreateReplacement(ctx, r); apply.InUse(err) {
+			s.reportWait(fmt.Sprintf("waiting for the quota, port or address that %s needs", manifest.RefTo(r.Want)))
 		}
-		s.reportWait(fmt.Sprintf("waiting for the quota, port or address that %s needs", manifest.RefTo(r.Want)))
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(inUseInterval):
-		}
-	}
+		return !apply.InUse(err), nil
+	})
+	return live, err
 }
 
 // storeRecreation puts a note on the pending revision. Objects are applied side by side,

@@ -36,23 +36,28 @@ var (
 	rollingBack = verb{"Rollback", revision.PendingRollback, release.HookPreRollback, release.HookPostRollback}
 )
 
-// A change is a revision that is about to be made.
+// A change is a revision that is about to be made, or an uninstall.
 type change struct {
+	planner
 	verb   verb
 	engine revision.Engine
-	record *storage.Record
 	facts  revision.Facts
 	// objects are those of the record's manifest, each once.
 	objects []*manifest.Object
-	// obsolete are the objects of earlier revisions that are to be deleted.
-	obsolete  []*manifest.Object
-	inventory *inventory
-	guard     *guard
-	// found is what checkOwnership read.
-	found         map[manifest.ID]*manifest.Object
-	takeOwnership bool
+	// obsolete are the objects of earlier revisions that are to be deleted, as far as guard allows.
+	obsolete []*manifest.Object
+	guard    *guard
+	// replaces is the guard of the uninstall that comes first, in the dry run of a move.
+	replaces *guard
+	// found is what readNew has read, with nil for an object that does not exist.
+	found map[manifest.ID]*manifest.Object
 	// warnings are reported only if the revision is made, and so not on every try.
 	warnings, ignoredValues []string
+}
+
+func (s *session) newChange(v verb, e revision.Engine, inv *inventory) change {
+	p := planner{release: s.release, inventory: inv, present: inv, rollingBack: v == rollingBack, recreateImmutable: s.RecreateImmutable}
+	return change{planner: p, verb: v, engine: e}
 }
 
 // revise stores the revision as pending, carries it out, and stores its outcome.
@@ -106,10 +111,10 @@ func (s *session) setPending(r *storage.Record, v verb, e revision.Engine) {
 	r.Info.Status, r.ApplyMethod = v.pending, e.ApplyMethod()
 }
 
-// execute takes Helm's steps, in Helm's order.
+// execute takes Helm's steps, in Helm's order, for real or as a dry run.
 func (s *session) execute(ch change) error {
 	hooks := s.hookRunner(ch.engine, ch.record, ch.inventory)
-	hooks.skipUnserved = ch.verb == rollingBack
+	hooks.skipUnserved = ch.rollingBack
 	if err := hooks.run(ch.verb.before); err != nil {
 		return err
 	}
@@ -117,7 +122,7 @@ func (s *session) execute(ch change) error {
 	if err != nil {
 		return err
 	}
-	if err := s.prune(ch); err != nil {
+	if _, err := s.prune(ch, s.applier(ch.engine, ch.guard)); err != nil {
 		return err
 	}
 	if err := s.replaceStuckPods(applied.unready); err != nil {

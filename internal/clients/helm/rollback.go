@@ -31,20 +31,22 @@ func (c *Client) Rollback(ctx context.Context, o Options, to int, f revision.Fac
 
 func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err error) {
 	live := s.History.Live()
-	i := slices.IndexFunc(live, func(r revision.Revision) bool { return r.Number == to })
-	if i < 0 {
+	source, kept := live.CopyOf(to)
+	if !kept {
 		return ch, errors.Errorf("revision %d is no longer in the history", to)
 	}
+	i := slices.IndexFunc(live, func(r revision.Revision) bool { return r.Number == source.Number })
 	inv, err := s.loadInventory(live[i:])
 	if err != nil {
 		return ch, err
 	}
-	old, target := live[i].Facts, inv.records[0]
+	old, target := source.Facts, inv.records[0]
 	f.Source, f.Origin, f.Content, f.Digest, f.Patches, f.Metadata = old.Source, old.Origin, old.Content, old.Digest, old.Patches, old.Metadata
 	f.Force, f.TookOwnership, f.Namespace = old.Force, old.TookOwnership, live.Last().Namespace
 	f.Rollback, f.Base, f.Commit, f.IgnoredValues = true, to, old.Commit, old.IgnoredValues
 
-	ch = change{verb: rollingBack, engine: revision.EngineOf(old, target.ApplyMethod), facts: f, inventory: inv}
+	ch = s.newChange(rollingBack, revision.EngineOf(old, target.ApplyMethod), inv)
+	ch.facts = f
 	ch.record = &storage.Record{
 		Chart: target.Chart, Config: target.Config, Manifest: target.Manifest, Hooks: target.Hooks, Labels: target.Labels, Secrets: target.Secrets,
 		Info: &storage.Info{
@@ -59,17 +61,12 @@ func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err erro
 		return ch, err
 	}
 	ch.objects, _ = manifest.Distinct(ch.objects)
-	if applied := s.History.Applied(); to < applied[0].Number {
-		// Someone may have used the name of an object that the release has dropped since. One that
-		// another release owns is skipped later, with a warning.
-		present, err := s.loadInventory(applied)
-		if err != nil {
+	if applied := s.History.Applied(); source.Number < applied[0].Number {
+		// Someone may have used the name of an object that the release has dropped since.
+		if ch.present, err = s.loadInventory(applied); err != nil {
 			return ch, err
 		}
-		skipped := func(_ context.Context, live *manifest.Object) (bool, error) {
-			return s.release.OwnedByAnother(live), nil
-		}
-		if ch.found, err = s.checkOwnership(s.served(ch.objects), present, skipped); err != nil {
+		if err := s.readNew(&ch, s.served(ch.objects)); err != nil {
 			return ch, err
 		}
 	}

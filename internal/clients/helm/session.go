@@ -70,6 +70,8 @@ type session struct {
 	lock     lock
 	warnings warnings
 	retained newlyRetained
+	// forecast is set for a dry run, and collects its outcomes.
+	forecast *forecast
 	// retrier is nil until retryInPlace.
 	retrier *apply.Retrier
 }
@@ -119,6 +121,8 @@ func (c *Client) newSession(ctx context.Context, o Options) *session {
 	return s
 }
 
+func (s *session) isDry() bool { return s.forecast != nil }
+
 func (s *session) end() {
 	s.warnings.flush(s.Warn)
 	s.lock.stop()
@@ -140,7 +144,10 @@ func (s *session) retryInPlace() {
 // applier returns one that writes as the given engine does, and deletes what the guard allows.
 // One without a guard cannot delete.
 func (s *session) applier(e revision.Engine, g *guard) apply.Applier {
-	a := apply.Applier{Conn: s.conn, ServerSide: e.ServerSide, ForceConflicts: s.ForceConflicts, Ignore: s.Ignore, Warn: s.warnings.add, Retrier: s.retrier}
+	a := apply.Applier{
+		Conn: s.conn, ServerSide: e.ServerSide, ForceConflicts: s.ForceConflicts, DryRun: s.isDry(),
+		Ignore: s.Ignore, Warn: s.warnings.add, Retrier: s.retrier,
+	}
 	if g != nil {
 		a.MayDelete = g.mayDelete
 	}
@@ -183,6 +190,9 @@ func (s *session) reportWait(progress string) {
 }
 
 func (s *session) awaitGone(ctx context.Context, objs []*manifest.Object) error {
+	if s.isDry() {
+		return nil
+	}
 	return health.WaitGone(ctx, s.conn, objs, s.Timeout, s.reportWait)
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/providerhelm/provider-helm/internal/kube/health"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -21,12 +22,8 @@ const (
 	ReasonPodNotReplaced = "PodNotReplaced"
 )
 
-const (
-	// replaceTimeout bounds the wait for a StatefulSet's controller to see the new spec.
-	replaceTimeout   = time.Minute
-	firstReplacePoll = 100 * time.Millisecond
-	lastReplacePoll  = 5 * time.Second
-)
+// replaceTimeout bounds the wait for a StatefulSet's controller to see the new spec.
+const replaceTimeout = time.Minute
 
 // replaceStuckPods deletes the Pods that keep StatefulSets on a revision that failed.
 // Kubernetes leaves that to a person. Not being able to is a warning, since the objects
@@ -35,15 +32,17 @@ func (s *session) replaceStuckPods(sets []*manifest.Object) error {
 	ctx, cancel := context.WithTimeout(s.ctx, replaceTimeout)
 	defer cancel()
 	for _, set := range sets {
-		err := s.deleteStuckPods(ctx, set)
-		for pause := firstReplacePoll; err != nil && !kerrors.IsForbidden(err) && ctx.Err() == nil; pause = min(2*pause, lastReplacePoll) {
-			s.reportWait("waiting to replace the failed Pods of " + manifest.RefTo(set).String())
-			select {
-			case <-ctx.Done():
-			case <-time.After(pause):
-				err = s.deleteStuckPods(ctx, set)
+		var err error
+		pace := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 7}
+		// The last try's own error says more than the end of the wait.
+		_ = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
+			err = s.deleteStuckPods(ctx, set)
+			done := err == nil || kerrors.IsForbidden(err)
+			if !done {
+				s.reportWait("waiting to replace the failed Pods of " + manifest.RefTo(set).String())
 			}
-		}
+			return done, nil
+		})
 		if s.ctx.Err() != nil {
 			return context.Cause(s.ctx)
 		}

@@ -8,7 +8,6 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	helmtime "helm.sh/helm/v3/pkg/time"
 
-	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/kube/health"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -44,12 +43,7 @@ func (c *Client) Uninstall(ctx context.Context, r Removal) error {
 		return err
 	}
 	s.retryInPlace()
-	if r.History.Absent() {
-		err = s.removeLeftovers(ch)
-	} else {
-		err = s.uninstall(r, ch)
-	}
-	if err != nil {
+	if err := s.uninstall(r, ch); err != nil {
 		return err
 	}
 	for _, w := range ch.warnings {
@@ -75,7 +69,7 @@ func (s *session) prepareUninstall(r Removal) (change, error) {
 		return change{}, err
 	}
 	last := r.History.Last()
-	ch := change{verb: verb{before: release.HookPreDelete, after: release.HookPostDelete}, inventory: inv, engine: revision.EngineOf(last.Facts, "")}
+	ch := s.newChange(verb{}, revision.EngineOf(last.Facts, ""), inv)
 	if !r.History.Absent() {
 		ch.record = inv.last()
 		ch.engine = revision.EngineOf(last.Facts, ch.record.ApplyMethod)
@@ -133,14 +127,13 @@ func (s *session) removeObjects(ch change) ([]*manifest.Object, error) {
 	if s.Wait {
 		a.Foreground = func(ctx context.Context, live *manifest.Object) bool { return health.HasPods(ctx, s.conn, live) }
 	}
-	manifest.SortByKind(ch.obsolete, render.Version(ch.engine.Helm).UninstallOrder())
-	return s.deleteAll(a, ch.obsolete)
+	return s.prune(ch, a)
 }
 
-// uninstall runs the chart's delete hooks and, between them, deletes the objects.
-func (s *session) uninstall(r Removal, ch change) error {
-	last, record := r.History.Last(), ch.record
-	hooks, preDelete := s.hookRunner(ch.engine, record, ch.inventory), hooksOf(record, release.HookPreDelete)
+// runPreDelete marks the last revision as uninstalling, and runs the hooks that come before the deletion.
+func (s *session) runPreDelete(r Removal, hooks *hookRunner) error {
+	last, record := r.History.Last(), hooks.record
+	preDelete := hooksOf(record, release.HookPreDelete)
 	// What they need may be gone by now, so once they have passed they do not run again.
 	passed := last.State == revision.Uninstalling &&
 		!slices.ContainsFunc(preDelete, func(h *release.Hook) bool { return h.LastRun.Phase != release.HookPhaseSucceeded })
@@ -150,24 +143,37 @@ func (s *session) uninstall(r Removal, ch change) error {
 			h.LastRun.Phase = ""
 		}
 	}
-
-	facts := last.Facts
-	facts.Owner, facts.Retained = r.Owner, s.Retained
-	record.Info.Deleted = helmtime.Now()
-	record.SetStatus(revision.Uninstalling, "Deletion in progress")
-	if err := s.lock.takeOver(last, record, facts); err != nil {
-		return err
-	}
-	if !passed {
-		if err := hooks.run(release.HookPreDelete); err != nil {
+	if !s.isDry() {
+		facts := last.Facts
+		facts.Owner, facts.Retained = r.Owner, s.Retained
+		record.Info.Deleted = helmtime.Now()
+		record.SetStatus(revision.Uninstalling, "Deletion in progress")
+		if err := s.lock.takeOver(last, record, facts); err != nil {
 			return err
 		}
+	}
+	if passed {
+		return nil
+	}
+	if err := hooks.run(release.HookPreDelete); err != nil {
+		return err
 	}
 	if hooks.ran {
 		// If this is lost and the uninstall is interrupted, they run once more.
 		_ = s.lock.save(record)
 	}
+	return nil
+}
 
+// uninstall runs the chart's delete hooks and, between them, deletes the objects, for real or as a dry run.
+func (s *session) uninstall(r Removal, ch change) error {
+	if r.History.Absent() {
+		return s.removeLeftovers(ch)
+	}
+	hooks := s.hookRunner(ch.engine, ch.record, ch.inventory)
+	if err := s.runPreDelete(r, hooks); err != nil {
+		return err
+	}
 	deleted, err := s.removeObjects(ch)
 	if err != nil {
 		return err
@@ -218,6 +224,7 @@ func (r *hookRunner) removeAll(protects protection) error {
 		}
 		return g.mayDelete(ctx, live)
 	}
-	_, err = r.deleteAll(a, made)
+	deleted, err := r.deleteAll(a, made)
+	r.forecast.removes(deleted)
 	return err
 }

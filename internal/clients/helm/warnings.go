@@ -1,11 +1,12 @@
 package helm
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // The reasons of warnings, beside those of package apply.
@@ -28,8 +29,8 @@ const (
 	ReasonHookFailed = "HookFailed"
 )
 
-// shownWarnings is how many of one reason are quoted.
-const shownWarnings = 5
+// shownWarnings is how many lines one reason gets.
+const shownWarnings = 6
 
 // warnings collects those of an action. They are passed on as one for each reason,
 // because Kubernetes drops the events of an object that has many.
@@ -52,10 +53,7 @@ func (w *warnings) flush(warn func(reason, message string)) {
 	defer w.mu.Unlock()
 	for _, reason := range slices.Sorted(maps.Keys(w.byReason)) {
 		messages := slices.Compact(slices.Sorted(slices.Values(w.byReason[reason])))
-		if more := len(messages) - shownWarnings; more > 0 {
-			messages = append(messages[:shownWarnings], fmt.Sprintf("and %d more", more))
-		}
-		warn(reason, strings.Join(messages, "\n"))
+		warn(reason, strings.Join(manifest.AtMost(shownWarnings, messages), "\n"))
 	}
 	w.byReason = nil
 }

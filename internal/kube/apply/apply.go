@@ -5,15 +5,14 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/util/retry"
@@ -45,6 +44,8 @@ type Applier struct {
 	// ServerSide chooses server-side apply. ForceConflicts then takes fields from
 	// other managers.
 	ServerSide, ForceConflicts bool
+	// DryRun has the server judge each create and update without storing it, and deletes nothing.
+	DryRun bool
 	// Ignore names fields that keep their live value, unless the chart changes its own.
 	Ignore []manifest.Ignore
 	// MayDelete says whether a live object may be deleted. Delete needs it.
@@ -110,7 +111,7 @@ func (a Applier) Create(ctx context.Context, want *manifest.Object) (live *manif
 	taken := func(err error) bool { return kerrors.IsAlreadyExists(err) || kerrors.IsConflict(err) }
 	err = retry.OnError(retry.DefaultRetry, taken, func() error {
 		var refusal error
-		if live, refusal = a.create(ctx, writable(want)); !taken(refusal) {
+		if live, refusal = a.create(ctx, sendable(want)); !taken(refusal) {
 			created = refusal == nil
 			return refusal
 		}
@@ -127,35 +128,59 @@ func (a Applier) create(ctx context.Context, want *manifest.Object) (*manifest.O
 	if err != nil {
 		return nil, err
 	}
-	if a.ServerSide && want.GetName() != "" {
+	if a.ServerSide && !a.DryRun && want.GetName() != "" {
 		// No object has this version, so the server refuses to change one that
 		// exists. It ignores the version of one that it creates.
 		live, err := serverSideApply(ctx, client, want, applyOptions{resourceVersion: "1"})
-		if !repeatsKey(err) {
+		if !onlyApplyRefuses(err, want) {
 			return live, err
 		}
 	}
-	live, err := client.Create(ctx, want, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: a.validation()})
-	if err != nil || !a.ServerSide {
+	live, err := client.Create(ctx, want, metav1.CreateOptions{FieldManager: FieldManager, FieldValidation: a.validation(), DryRun: dryRunOption(a.DryRun)})
+	if err != nil || !a.ServerSide || a.DryRun {
 		return live, err
 	}
 	return HandOver(ctx, client, live, FieldManager, want)
 }
 
+// onlyApplyRefuses reports whether a plain create may work where server-side apply has failed: that
+// refuses a list whose key repeats and most nulls, and some aggregated servers refuse any version.
+func onlyApplyRefuses(err error, want *manifest.Object) bool {
+	if !Refused(asRefusal(err)) || kerrors.IsConflict(err) {
+		return false
+	}
+	refusesNull := kerrors.IsInvalid(err) && containsNull(want.Object)
+	return refusesNull || repeatsKey(err) || strings.Contains(strings.ToLower(err.Error()), "resourceversion")
+}
+
+// DryRunCreate returns the server's objection to creating an object, and writes nothing.
+func (a Applier) DryRunCreate(ctx context.Context, want *manifest.Object) error {
+	a.DryRun = true
+	_, err := a.create(ctx, sendable(want))
+	return errors.Wrapf(withoutValues(asRefusal(err), want), "cannot create %s", manifest.RefTo(want))
+}
+
 // Overwrite creates or updates an object whose earlier versions are unknown, by
-// server-side apply and over any other manager. A placeholder that has been filled
-// in is left if the server refuses it.
-func (a Applier) Overwrite(ctx context.Context, want *manifest.Object, dryRun bool) (*manifest.Object, error) {
+// server-side apply and over any other manager. A caBundle that has been filled in stays.
+func (a Applier) Overwrite(ctx context.Context, want *manifest.Object) (*manifest.Object, error) {
+	want = sendable(want)
+	bundle := fieldAt(want.Object, "spec", "conversion", "webhook", "clientConfig", "caBundle")
+	hasPlaceholder := bundle != nil && isPlaceholder(want, "/caBundle", bundle)
+	// A CRD can be large, and has no other place that others fill in.
+	if hasPlaceholder || !manifest.Is(want, manifest.CRD) {
+		live, err := a.Read(ctx, want)
+		if err != nil {
+			return nil, err
+		}
+		if live != nil {
+			u := a.newUpdate(want, live, History{})
+			want = u.keeping(u.editsThat(u.stays))
+		}
+	}
 	var result *manifest.Object
 	client, err := a.client(ctx, want)
 	if err == nil {
-		result, err = serverSideApply(ctx, client, want, applyOptions{force: true, dryRun: dryRun})
-	}
-	if kerrors.IsInvalid(err) {
-		if live, _ := a.Read(ctx, want); live != nil {
-			filled := comparison{want: want}.keep(live, func(e edit) bool { return e.placeholder })
-			result, err = serverSideApply(ctx, client, filled, applyOptions{force: true, dryRun: dryRun})
-		}
+		result, err = serverSideApply(ctx, client, want, applyOptions{force: true, dryRun: a.DryRun})
 	}
 	return result, errors.Wrapf(asRefusal(err), "cannot write %s", manifest.RefTo(want))
 }
@@ -167,24 +192,6 @@ func (a Applier) validation() string {
 		return metav1.FieldValidationStrict
 	}
 	return ""
-}
-
-type applyOptions struct {
-	force, dryRun bool
-	// resourceVersion, if set, is the one that the live object must have.
-	resourceVersion string
-}
-
-func serverSideApply(ctx context.Context, client dynamic.ResourceInterface, want *manifest.Object, o applyOptions) (*manifest.Object, error) {
-	want = writable(want)
-	want.SetResourceVersion(o.resourceVersion)
-	data, err := json.Marshal(want.Object)
-	if err != nil {
-		return nil, err
-	}
-	return client.Patch(ctx, want.GetName(), types.ApplyPatchType, data, metav1.PatchOptions{
-		FieldManager: FieldManager, FieldValidation: metav1.FieldValidationStrict, Force: &o.force, DryRun: dryRunOption(o.dryRun),
-	})
 }
 
 func dryRunOption(dryRun bool) []string {

@@ -15,8 +15,8 @@ import (
 // MayDelete allows that. It reports whether it did. The request names the object's
 // UID, so another object that has taken its name is read and judged on its own.
 func (a Applier) Delete(ctx context.Context, live *manifest.Object) (deleted bool, err error) {
-	if allowed, err := a.MayDelete(ctx, live); !allowed {
-		return false, err
+	if allowed, err := a.MayDelete(ctx, live); !allowed || a.DryRun {
+		return allowed, err
 	}
 	propagation := metav1.DeletePropagationBackground
 	if a.Foreground != nil && a.Foreground(ctx, live) {

@@ -6,7 +6,6 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/go-openapi/jsonpointer"
 
@@ -24,18 +23,24 @@ type edit struct {
 	// chartChanged is true if the difference is the chart's doing: the baseline has
 	// another value there, or the live one is from a revision that failed.
 	chartChanged bool
-	placeholder  bool
+	// filledIn is true if the chart has a placeholder there, and the live value is not the chart's own.
+	filledIn bool
+	// byServer is true if the server may have made the difference out of what the chart says.
+	byServer bool
 	// omitted is true if the chart does not set the field at all; see position.
 	omitted bool
 }
 
 // A comparison holds a live object against the chart's.
 type comparison struct {
-	want *manifest.Object
+	want  *manifest.Object
+	shape shape
 	// earlier are the versions that may have been applied. The first is the baseline.
 	earlier []*manifest.Object
 	// ignored are paths at which edits are told apart even within a larger one.
 	ignored []string
+	// controlled is the path from leftToController, if any.
+	controlled string
 }
 
 // edits returns those of live, in a fixed order.
@@ -55,7 +60,7 @@ func (c comparison) keep(live *manifest.Object, keep func(edit) bool) *manifest.
 		versions[i] = manifest.FoldSecret(o).Object
 	}
 	folded := manifest.FoldSecret(c.want)
-	fields := editWalk{keep: keep, ignored: c.ignored}.fields(position{shape: shapeOf(c.want)}, versions, folded.Object, live.Object)
+	fields := editWalk{comparison: c, keep: keep}.fields(position{shape: c.shape}, versions, folded.Object, live.Object)
 	if folded != c.want {
 		c.unfoldSecret(fields, folded.Object)
 	}
@@ -89,8 +94,8 @@ func (c comparison) unfoldSecret(fields, folded map[string]any) {
 
 // An editWalk compares an object field by field, and asks keep about each edit.
 type editWalk struct {
-	keep    func(edit) bool
-	ignored []string
+	comparison
+	keep func(edit) bool
 }
 
 // touchesIgnored reports whether a place is ignored, in whole or in part.
@@ -109,20 +114,44 @@ type position struct {
 	unit string
 	// omitted is true at such a field.
 	omitted bool
+	// inSelector is true within a selector, which has no defaults.
+	inSelector bool
 }
 
 func (p position) field(name string) position {
 	step := "/" + jsonpointer.Escape(name)
-	return position{shape: p.shape.field(name), path: p.path + step, chartPath: p.chartPath + step, replaced: p.replaced, unit: p.unit}
+	p.inSelector = p.inSelector || slices.Contains(p.strategies, wholeSelector)
+	p.shape, p.omitted = p.shape.field(name), false
+	p.path += step
+	p.chartPath += step
+	return p
 }
 
 func (p position) item(chartIndex, liveIndex int) position {
 	if !p.sharedList() {
 		p.replaced, p.unit = true, cmp.Or(p.unit, p.path)
 	}
-	return position{
-		shape: p.shape.item(), replaced: p.replaced, unit: p.unit,
-		path: p.path + "/" + strconv.Itoa(liveIndex), chartPath: p.chartPath + "/" + strconv.Itoa(chartIndex),
+	p.shape, p.omitted = p.shape.item(), false
+	p.path += "/" + strconv.Itoa(liveIndex)
+	p.chartPath += "/" + strconv.Itoa(chartIndex)
+	return p
+}
+
+// byServer reports whether a server may store live, given want: it adds defaults, leaves out zeros and
+// unknown fields, fills in blanks, and has its own spelling of quantities.
+func (p position) byServer(want, live any) bool {
+	switch {
+	case p.omitted:
+		return !p.inSelector
+	case p.unknown:
+		return true
+	case live == nil:
+		return p.omitsZero && isZero(want)
+	case want == "" || want == int64(0):
+		// False is no blank: a field whose default is true is a pointer.
+		return p.omitsZero
+	default:
+		return !isCollection(want) && p.t != reflect.TypeFor[string]() && storedAs(want, live)
 	}
 }
 
@@ -140,18 +169,11 @@ func (w editWalk) value(at position, earlier []any, want, live any) (any, bool) 
 		if at.sharedList() && !at.replaced && (isList || live == nil) {
 			return w.sharedItems(at, earlier, want, items), true
 		}
-		sameLength := len(items) == len(want) && !slices.ContainsFunc(earlier, hasOtherLength(len(want)))
-		if isList && !sameLength && w.keeps(at, earlier, want, live) {
-			return live, true
-		}
-		if isList && (sameLength || w.touchesIgnored(at)) {
-			return w.itemsInOrder(at, earlier, want, items), true
-		}
 		if isList {
-			return want, true
+			return w.atomicItems(at, earlier, want, items), true
 		}
 	case nil:
-		if isMap && w.touchesIgnored(at) {
+		if isMap && w.touchesIgnored(at) && !w.filledIn(at, earlier, want, live) {
 			at.replaced = true
 			if kept := w.fields(at, earlier, nil, fields); len(kept) > 0 {
 				return kept, true
@@ -179,15 +201,27 @@ func (w editWalk) whole(at position, earlier []any, want, live any) (any, bool) 
 
 // keeps reports whether there is an edit at a place, and it is to be kept.
 func (w editWalk) keeps(at position, earlier []any, want, live any) bool {
-	if reflect.DeepEqual(want, live) {
+	if reflect.DeepEqual(want, live) && at.path != w.controlled {
 		return false
 	}
 	isLive := func(version any) bool { return !reflect.DeepEqual(version, want) && storedAs(version, live) }
+	baselineDiffers := len(earlier) > 0 && !reflect.DeepEqual(earlier[0], want)
 	return w.keep(edit{
 		path: at.path, chartPath: at.chartPath, unit: cmp.Or(at.unit, at.path), want: want, live: live, omitted: at.omitted,
-		placeholder:  !at.omitted && manifest.IsPlaceholder(at.path, want),
-		chartChanged: len(earlier) > 0 && !reflect.DeepEqual(earlier[0], want) || slices.ContainsFunc(earlier, isLive),
+		chartChanged: baselineDiffers || slices.ContainsFunc(earlier, isLive),
+		filledIn:     w.filledIn(at, earlier, want, live),
+		byServer:     at.byServer(want, live),
 	})
+}
+
+func (w editWalk) filledIn(at position, earlier []any, want, live any) bool {
+	if at.path == w.controlled {
+		return true
+	}
+	isOwn := func(version any) bool {
+		return !isPlaceholder(w.want, at.path, version) && (isCollection(version) || storedAs(version, live))
+	}
+	return live != nil && !at.omitted && isPlaceholder(w.want, at.path, want) && !slices.ContainsFunc(earlier, isOwn)
 }
 
 func (w editWalk) fields(at position, earlier []any, want, live map[string]any) map[string]any {
@@ -221,7 +255,7 @@ func (w editWalk) fields(at position, earlier []any, want, live map[string]any) 
 
 func (w editWalk) sharedItems(at position, earlier []any, want, live []any) []any {
 	out, before := make([]any, 0, len(want)), at.itemsIn(want, earlier)
-	for i, j := range at.pairWithLive(want, live, at.itemsIn(live, earlier)) {
+	for i, j := range at.pairWithLive(want, live, earlier) {
 		visit, place := w.value, at.item(i, j)
 		if j < 0 {
 			visit, place = w.whole, at.item(i, i)
@@ -233,31 +267,39 @@ func (w editWalk) sharedItems(at position, earlier []any, want, live []any) []an
 	return out
 }
 
-func (w editWalk) itemsInOrder(at position, earlier []any, want, live []any) []any {
+// atomicItems is value for a list that has one owner. Its items are told apart by their places.
+func (w editWalk) atomicItems(at position, earlier []any, want, live []any) []any {
+	resized := len(live) != len(want) || slices.ContainsFunc(earlier, hasOtherLength(len(want)))
+	if resized && w.keeps(at, earlier, want, live) {
+		return live
+	}
+	if resized && !w.touchesIgnored(at) {
+		return want
+	}
 	out := slices.Clone(want)
-	for i := range min(len(want), len(live)) {
+	for i := range live {
 		before := make([]any, len(earlier))
 		for n, version := range earlier {
 			items, _ := version.([]any)
 			before[n] = itemAt(items, i)
 		}
-		out[i], _ = w.value(at.item(i, i), before, want[i], live[i])
+		place := at.item(i, i)
+		place.omitted = i >= len(want)
+		if !place.omitted {
+			out[i], _ = w.value(place, before, want[i], live[i])
+		} else if w.keeps(place, before, nil, live[i]) {
+			out = append(out, live[i])
+		}
 	}
 	return out
 }
 
+// pathsOf returns the paths of some edits, without those that lie within an earlier one.
 func pathsOf(edits []edit) (paths []string) {
 	for _, e := range edits {
-		paths = append(paths, e.path)
+		if len(paths) == 0 || !manifest.Within(e.path, paths[len(paths)-1]) {
+			paths = append(paths, e.path)
+		}
 	}
 	return paths
-}
-
-// somePaths lists paths for people.
-func somePaths(paths []string) string {
-	const shown = 5
-	if len(paths) > shown {
-		paths = append(paths[:shown:shown], "and "+strconv.Itoa(len(paths)-shown)+" more")
-	}
-	return strings.Join(paths, ", ")
 }

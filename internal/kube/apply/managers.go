@@ -106,7 +106,7 @@ func handedOver(entries []metav1.ManagedFieldsEntry, manager string, versions []
 	merged.APIVersion = former[len(former)-1].APIVersion
 	for _, e := range former {
 		for path := range fieldsOf(e).All() {
-			if slices.ContainsFunc(versions, func(o *manifest.Object) bool { return sets(o.Object, path) }) {
+			if slices.ContainsFunc(versions, func(o *manifest.Object) bool { return hasPath(o.Object, path) }) {
 				owned.Insert(path.Copy())
 			}
 		}
@@ -125,18 +125,18 @@ func fieldsOf(e metav1.ManagedFieldsEntry) *fieldpath.Set {
 	return fields
 }
 
-// sets reports whether a part of a manifest has something at a path.
-func sets(part any, path fieldpath.Path) bool {
+// hasPath reports whether a part of a manifest has something at a path.
+func hasPath(part any, path fieldpath.Path) bool {
 	if len(path) == 0 {
 		return true
 	}
 	if name := path[0].FieldName; name != nil {
 		fields, _ := part.(map[string]any)
 		field, ok := fields[*name]
-		return ok && sets(field, path[1:])
+		return ok && hasPath(field, path[1:])
 	}
 	items, _ := part.([]any)
-	return slices.ContainsFunc(items, func(item any) bool { return selects(path[0], item) && sets(item, path[1:]) })
+	return slices.ContainsFunc(items, func(item any) bool { return selects(path[0], item) && hasPath(item, path[1:]) })
 }
 
 // selects reports whether a step of a path names an item of a list. A manifest may
@@ -173,7 +173,7 @@ func extract(part any, owned *fieldpath.Set) any {
 	if owned.Empty() {
 		return part
 	}
-	steps := slices.AppendSeq(slices.Collect(owned.Members.All()), owned.Children.All())
+	steps := stepsOf(owned)
 	if fields, ok := part.(map[string]any); ok {
 		out := map[string]any{}
 		for _, step := range steps {
@@ -191,4 +191,21 @@ func extract(part any, owned *fieldpath.Set) any {
 		}
 	}
 	return out
+}
+
+// writtenByOthers reports whether anyone but a Helm release may have set a field outside a subresource.
+func writtenByOthers(live *manifest.Object) bool {
+	managers := live.GetManagedFields()
+	return len(managers) == 0 || slices.ContainsFunc(managers, func(e metav1.ManagedFieldsEntry) bool { return e.Subresource == "" && !byHelm(e) })
+}
+
+// ServerSideManager returns the field manager under which a Helm release has applied an object
+// server-side, or "" if it has done so client-side.
+func ServerSideManager(live metav1.Object) string {
+	for _, e := range live.GetManagedFields() {
+		if e.Operation == metav1.ManagedFieldsOperationApply && fieldsOf(e).Has(releaseMark) {
+			return e.Manager
+		}
+	}
+	return ""
 }

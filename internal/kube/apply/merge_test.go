@@ -6,6 +6,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -14,12 +15,19 @@ import (
 // patched applies the patch from live to want as the API server does.
 func patched(t *testing.T, earlier []*manifest.Object, want, live *manifest.Object) *manifest.Object {
 	t.Helper()
-	changes, _ := mergePatch(live.Object, threeWay(earlier, want, live))
-	patch, err := json.Marshal(changes)
+	u := Applier{}.newUpdate(want, live, History{Versions: earlier})
+	kind, patch, err := patchTo(live, threeWay(u.earlier, u.keeping(u.editsThat(u.stays)), live))
 	harness.Must(t, err)
 	data, err := json.Marshal(live)
 	harness.Must(t, err)
-	data, err = jsonpatch.MergePatch(data, patch)
+	switch kind {
+	case types.MergePatchType:
+		data, err = jsonpatch.MergePatch(data, patch)
+	case types.JSONPatchType:
+		operations, _ := jsonpatch.DecodePatch(patch)
+		data, err = operations.Apply(data)
+	default:
+	}
 	harness.Must(t, err)
 	out := &manifest.Object{}
 	harness.Must(t, out.UnmarshalJSON(data))
@@ -33,6 +41,7 @@ func TestThreeWay(t *testing.T) {
 		pod        = "apiVersion: v1\nkind: Pod\nspec:\n  containers: "
 		deployment = "apiVersion: apps/v1\nkind: Deployment\nspec: "
 		service    = "apiVersion: v1\nkind: Service\nspec:\n  ports: "
+		role       = "apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\naggregationRule: {}\n"
 		widget     = "apiVersion: x.example/v1\nkind: Widget\nspec: "
 	)
 	cases := map[string]struct {
@@ -87,8 +96,33 @@ func TestThreeWay(t *testing.T) {
 			pod, []string{"[{name: a, env: [{name: A, value: x}, {name: A, valueFrom: {}}]}]"}, "[{name: a, env: [{name: A, valueFrom: {}}]}]",
 			"[{name: a, env: [{name: I}, {name: A, value: x}, {name: A, valueFrom: {}}]}]", "[{name: a, env: [{name: I}, {name: A, valueFrom: {}}]}]",
 		},
-		"a null asks for the default in a built-in kind": {deployment, []string{"{replicas: null}"}, "{replicas: null}", "{replicas: 5}", "{}"},
-		"and says nothing in a custom resource":          {widget, []string{"{a: null}"}, "{a: null}", "{a: 5}", "{a: 5}"},
+		"what is filled in for a null stays":                    {deployment, []string{"{replicas: null}"}, "{replicas: null}", "{replicas: 5}", "{replicas: 5}"},
+		"in a custom resource too":                              {widget, []string{"{a: null}"}, "{a: null}", "{a: 5}", "{a: 5}"},
+		"a null replaces the chart's own value":                 {widget, []string{"{a: 5, b: {c: 1}}"}, "{a: null, b: null}", "{a: 5, b: {c: 2}}", "{a: null, b: null}"},
+		"a new null is stored as a create would store it":       {secret, []string{"data: {a: eA==}"}, "data: {a: eA==, b: null}", "data: {a: eA==}", "data: {a: eA==, b: null}"},
+		"but one that the server has dropped is not sent again": {widget, []string{"{a: 1, b: null}"}, "{a: 2, b: null}", "{a: 1}", "{a: 2}"},
+		"a null is no quantity": {
+			pod, []string{"[{name: a, resources: {limits: {cpu: 1}}}]"}, "[{name: a, resources: {limits: {cpu: null, memory: null}}}]",
+			`[{name: a, resources: {limits: {cpu: "1"}}}]`, "[{name: a, resources: {limits: {}}}]",
+		},
+		"a Secret's empty key stays filled in":     {secret, []string{`data: {a: ""}`}, `stringData: {a: "", b: x}`, "data: {a: eA==}", "data: {a: eA==, b: eA==}"},
+		"unless the chart has filled it in itself": {secret, []string{"stringData: {a: x}"}, `data: {a: ""}`, "data: {a: eA==}", `data: {a: ""}`},
+		"an empty key of a ConfigMap is a value":   {configMap, []string{`{a: ""}`}, `{a: ""}`, "{a: edited}", `{a: ""}`},
+		"an injected bundle stays":                 {widget, []string{"{caBundle: Cg==}"}, `{caBundle: "", a: 1}`, "{caBundle: eA==}", "{caBundle: eA==, a: 1}"},
+		"so do the rules of an aggregating role": {
+			role, []string{"rules: []"}, "rules: []", "rules: [{verbs: [get]}]", "rules: [{verbs: [get]}]",
+		},
+		"dropping replicas does not scale down": {deployment, []string{"{replicas: 6}"}, "{paused: true}", "{replicas: 6}", "{replicas: 6, paused: true}"},
+		"but does scale up from zero":           {deployment, []string{"{replicas: 0}"}, "{paused: true}", "{replicas: 0}", "{paused: true}"},
+		"a selector is the chart's as a whole": {
+			"apiVersion: v1\nkind: Service\nspec:\n  selector: ", []string{"{a: x}"}, "{a: x}", "{a: x, b: x}", "{a: x}",
+		},
+		"a port that someone has renumbered is the same port": {
+			service, []string{"[{name: a, port: 80}]"}, "[{name: a, port: 80}]", "[{name: a, port: 81, nodePort: 1}]", "[{name: a, port: 80, nodePort: 1}]",
+		},
+		"one that the chart renumbers is not": {
+			service, []string{"[{name: a, port: 80}]"}, "[{name: a, port: 81}]", "[{name: a, port: 80, targetPort: 80}]", "[{name: a, port: 81}]",
+		},
 		"a malformed upgrade does not block its correction": {
 			pod, []string{"[{name: a}, {name: b}]", "[{image: nameless}]"}, "[{name: a}]", "[{name: a}, {name: b}]", "[{name: a}]",
 		},

@@ -32,16 +32,18 @@ type Replacement struct {
 // its Pods would restart. old is nil if nothing is known of it.
 func (a Applier) Replacement(want, old *manifest.Object, h History) Replacement {
 	if old == nil {
-		return Replacement{Want: want, object: writable(want)}
+		return Replacement{Want: want, object: sendable(want)}
 	}
-	u := a.newUpdate(writable(want), h)
-	u.live, u.edits = old, u.compared.edits(old)
-	object := u.keeping(u.editsThat(u.staysIgnored))
-	updated := threeWay(h.Versions, withServiceAccount(object, h.Versions), writable(old))
+	u := a.newUpdate(want, old, h)
+	updated := threeWay(u.earlier, u.keeping(u.editsThat(u.stays)), old)
 
-	inherited := append([]string{"/spec/replicas"}, u.compared.ignored...)
+	inherited := append([]string{replicasPath}, manifest.IgnoredPaths(a.Ignore, want)...)
 	if manifest.Is(want, manifest.StatefulSet) {
 		inherited = append(inherited, "/spec/template")
+	}
+	object := sendable(want)
+	if ignored := u.editsThat(u.staysIgnored); len(ignored) > 0 {
+		object = u.keeping(ignored)
 	}
 	object = object.DeepCopy()
 	for _, pointer := range inherited {
@@ -85,7 +87,7 @@ func fieldAt(fields map[string]any, path ...string) any {
 }
 
 func (r Replacement) inherits() bool {
-	return !reflect.DeepEqual(r.object.Object, writable(r.Want).Object)
+	return !reflect.DeepEqual(r.object.Object, sendable(r.Want).Object)
 }
 
 // Needed returns as much of Old as it takes to make the Replacement again, or nil if
@@ -173,7 +175,7 @@ func (a Applier) CreateReplacement(ctx context.Context, r Replacement) (*manifes
 	}
 	client, err := a.client(ctx, r.Want)
 	if err == nil {
-		live, err = HandOver(ctx, client, live, FieldManager, r.Want)
+		live, err = HandOver(ctx, client, live, FieldManager, sendable(r.Want))
 	}
 	return live, errors.Wrapf(err, "cannot create %s", manifest.RefTo(r.Want))
 }

@@ -1,47 +1,110 @@
 package apply
 
 import (
-	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	forkedjson "k8s.io/apimachinery/third_party/forked/golang/json"
 	"k8s.io/client-go/kubernetes/scheme"
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
-// A shape says how a part of an object merges, as the Go type of a built-in kind
-// declares it. In a custom resource or an unknown field, maps merge and lists are
-// replaced.
+// A shape says how a part of an object merges. The Go type of a built-in kind declares that. For a
+// custom resource, the live object's managed fields show which lists have keys. Elsewhere maps merge
+// and lists are replaced.
 type shape struct {
 	t          reflect.Type
 	strategies []string
-	// mergeKey is the field that identifies the items of a list.
-	mergeKey string
+	// keys are the fields that identify the items of a list.
+	keys []string
+	// managed are the managed fields within a part of a custom resource, or nil.
+	managed *fieldpath.Set
+
+	// omitsZero is true for a field that the server cannot tell from an absent one if it is zero.
+	omitsZero bool
+	// unknown is true for a field that a built-in kind does not have.
+	unknown bool
 }
 
 func shapeOf(o *manifest.Object) shape {
 	return shape{t: scheme.Scheme.AllKnownTypes()[o.GroupVersionKind()]}
 }
 
-func (s shape) field(name string) shape {
-	if s.t == nil {
-		return shape{}
+// liveShapeOf is shapeOf with what a live object shows of its schema.
+func liveShapeOf(live *manifest.Object) shape {
+	s := shapeOf(live)
+	if s.t != nil {
+		return s
 	}
-	if s.t.Kind() == reflect.Map {
+	s.managed = &fieldpath.Set{}
+	for _, e := range live.GetManagedFields() {
+		s.managed = s.managed.Union(fieldsOf(e))
+	}
+	return s
+}
+
+func (s shape) field(name string) shape {
+	switch {
+	case s.managed != nil:
+		return managedShape(s.managed.WithPrefix(fieldpath.FieldNameElement(name)))
+	case s.t == nil:
+		return shape{unknown: s.unknown}
+	case s.t.Kind() == reflect.Map:
 		return shape{t: s.t.Elem()}
 	}
 	t, strategies, mergeKey, err := forkedjson.LookupPatchMetadataForStruct(s.t, name)
 	if err != nil {
-		return shape{}
+		return shape{unknown: true}
 	}
-	return shape{t: t, strategies: strategies, mergeKey: mergeKey}
+	if isSelector(s.t, name) {
+		strategies = []string{wholeSelector}
+	}
+	return shape{t: t, strategies: strategies, keys: []string{mergeKey}, omitsZero: t.Kind() != reflect.Pointer}
+}
+
+// wholeSelector is the strategy of a selector, in which one more key selects other Pods.
+const wholeSelector = "selector"
+
+func isSelector(parent reflect.Type, name string) bool {
+	return (name == "selector" || name == "podSelector") && strings.HasSuffix(parent.Name(), "Spec")
+}
+
+// managedShape returns the shape of a part of a custom resource that has these managed fields.
+func managedShape(managed *fieldpath.Set) shape {
+	s := shape{managed: managed}
+	for _, step := range stepsOf(managed) {
+		if step.Key == nil && step.Value == nil {
+			continue
+		}
+		s.strategies = []string{"merge"}
+		if step.Key != nil && len(*step.Key) > len(s.keys) {
+			s.keys = nil
+			for _, f := range *step.Key {
+				s.keys = append(s.keys, f.Name)
+			}
+		}
+	}
+	return s
+}
+
+// stepsOf returns the first steps of the paths in a set. One may come twice.
+func stepsOf(fields *fieldpath.Set) []fieldpath.PathElement {
+	return slices.AppendSeq(slices.Collect(fields.Members.All()), fields.Children.All())
 }
 
 func (s shape) item() shape {
+	if s.managed != nil && s.sharedList() {
+		all := &fieldpath.Set{}
+		for step := range s.managed.Children.All() {
+			all = all.Union(s.managed.WithPrefix(step))
+		}
+		return shape{managed: all}
+	}
 	if s.t == nil || s.t.Kind() != reflect.Slice {
-		return shape{}
+		return shape{unknown: s.unknown}
 	}
 	return shape{t: s.t.Elem(), strategies: s.strategies}
 }
@@ -52,90 +115,12 @@ func (s shape) sharedList() bool { return slices.Contains(s.strategies, "merge")
 // closedMap reports whether a map holds only the keys that the chart gives it,
 // because they exclude each other, as a volume's sources do.
 func (s shape) closedMap() bool {
-	return slices.Contains(s.strategies, "retainKeys") || slices.Contains(s.strategies, "replace")
+	return slices.Contains(s.strategies, "retainKeys") || s.replacedMap()
 }
 
-// identify returns an item's key, and what tells it from others with that key.
-func (s shape) identify(item any) (key, qualifier string) {
-	fields, ok := item.(map[string]any)
-	if !ok {
-		return fmt.Sprint(item), ""
-	}
-	protocol, _ := fields["protocol"].(string)
-	if protocol == "TCP" {
-		// It is the default, so a chart may leave it out.
-		protocol = ""
-	}
-	constraint, _ := fields["whenUnsatisfiable"].(string)
-	return fmt.Sprint(fields[s.mergeKey]), protocol + constraint
-}
-
-// pair returns, for each item of a shared list, the index of the same item in
-// another version of the list, or -1. A key may repeat, as with a port for both TCP
-// and UDP or a variable that is set twice: the best matches pair up first, and the
-// rest in order.
-func (s shape) pair(items, others []any) []int {
-	pairs := slices.Repeat([]int{-1}, len(items))
-	taken := make([]bool, len(others))
-	for _, qualified := range []bool{true, false} {
-		identity := func(item any) [2]string {
-			key, qualifier := s.identify(item)
-			if !qualified {
-				qualifier = ""
-			}
-			return [2]string{key, qualifier}
-		}
-		free := map[[2]string][]int{}
-		for j, other := range others {
-			if id := identity(other); !taken[j] {
-				free[id] = append(free[id], j)
-			}
-		}
-		for i, item := range items {
-			if id := identity(item); pairs[i] < 0 && len(free[id]) > 0 {
-				pairs[i], free[id] = free[id][0], free[id][1:]
-				taken[pairs[i]] = true
-			}
-		}
-	}
-	return pairs
-}
-
-// pairWithLive is pair for the chart's items and the live ones, given what each live
-// one was in earlier versions. A port of another protocol, say, is the same port only if
-// the chart has put it there.
-func (s shape) pairWithLive(want, live []any, earlier [][]any) []int {
-	pairs := s.pair(want, live)
-	for i, j := range pairs {
-		if j < 0 || anySet(earlier[j]) {
-			continue
-		}
-		_, wanted := s.identify(want[i])
-		if _, found := s.identify(live[j]); found != wanted {
-			pairs[i] = -1
-		}
-	}
-	return pairs
-}
-
-// itemsIn returns, for each item of a shared list, what it is in each of the
-// given versions of the list: nil in one that lacks it.
-func (s shape) itemsIn(items []any, versions []any) [][]any {
-	found := make([][]any, len(items))
-	for _, version := range versions {
-		others, _ := version.([]any)
-		for i, j := range s.pair(items, others) {
-			found[i] = append(found[i], itemAt(others, j))
-		}
-	}
-	return found
-}
-
-func itemAt(items []any, i int) any {
-	if i < 0 || i >= len(items) {
-		return nil
-	}
-	return items[i]
+// replacedMap reports whether a map is the chart's as a whole, even an empty one.
+func (s shape) replacedMap() bool {
+	return slices.Contains(s.strategies, "replace") || slices.Contains(s.strategies, wholeSelector)
 }
 
 // fieldIn returns what a field is in each version of a map: nil in one that lacks it.
@@ -151,29 +136,4 @@ func fieldIn(versions []any, name string) []any {
 // anySet reports whether some version has a value.
 func anySet(versions []any) bool {
 	return slices.ContainsFunc(versions, func(v any) bool { return v != nil })
-}
-
-// withoutRepeats returns a value in whose shared lists no key repeats.
-func (s shape) withoutRepeats(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		out := make(map[string]any, len(value))
-		for name, field := range value {
-			out[name] = s.field(name).withoutRepeats(field)
-		}
-		return out
-	case []any:
-		if !s.sharedList() {
-			return value
-		}
-		out, seen := []any{}, map[[2]string]bool{}
-		for _, item := range value {
-			key, qualifier := s.identify(item)
-			if id := [2]string{key, qualifier}; !seen[id] {
-				seen[id], out = true, append(out, s.item().withoutRepeats(item))
-			}
-		}
-		return out
-	}
-	return value
 }

@@ -28,3 +28,13 @@ func storedAs(applied, live any) bool {
 	a, isQuantity := manifest.Quantity(applied)
 	return isText && isQuantity && a.String() == text
 }
+
+func isCollection(v any) bool {
+	kind := reflect.ValueOf(v).Kind()
+	return kind == reflect.Map || kind == reflect.Slice
+}
+
+// isZero reports whether v is a value that the server leaves out of a built-in kind.
+func isZero(v any) bool {
+	return v == nil || reflect.ValueOf(v).IsZero() || isCollection(v) && reflect.ValueOf(v).Len() == 0
+}

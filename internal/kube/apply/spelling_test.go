@@ -20,7 +20,7 @@ func TestAFailedRevisionsValueIsNoEditByOthers(t *testing.T) {
 		}
 		return objs[0]
 	}
-	c := comparison{want: pod("null"), earlier: []*manifest.Object{pod("null"), pod("{limits: {cpu: 0.5}}")}}
+	c := comparison{want: pod("null"), shape: shapeOf(pod("null")), earlier: []*manifest.Object{pod("null"), pod("{limits: {cpu: 0.5}}")}}
 	for live, want := range map[string]bool{
 		"{limits: {cpu: 500m}}":                        true,
 		"{limits: {cpu: 500m}, requests: {cpu: 500m}}": true,

@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -39,39 +37,51 @@ func (h History) baselineFirst() []*manifest.Object {
 	return append([]*manifest.Object{h.Deployed}, slices.DeleteFunc(slices.Clone(h.Versions), func(o *manifest.Object) bool { return o == h.Deployed })...)
 }
 
-// Update brings a live object to want, and returns it as it then is. Its error may
-// wrap an ImmutableError or a ConflictError.
+// Update brings a live object to want. Its error may wrap an ImmutableError or a ConflictError.
 //
-// A live value stays, although the chart has another, in two cases. Both need the
-// chart's value to be unchanged: the path is ignored, or the server refuses the reset.
-func (a Applier) Update(ctx context.Context, want, live *manifest.Object, h History) (*manifest.Object, error) {
-	o, err := a.update(ctx, want, live, h, false)
+// A live value stays, although the chart has another, where the chart has a placeholder. It also stays
+// if the chart has not changed its own value, and the path is ignored or the server refuses the reset.
+func (a Applier) Update(ctx context.Context, want, live *manifest.Object, h History) (Outcome, error) {
+	o, err := a.update(ctx, want, live, h)
 	if len(o.Reset) > 0 {
-		a.Warn(ReasonFieldsReset, fmt.Sprintf("%s: reset %s to the chart's value", manifest.RefTo(want), somePaths(o.Reset)))
+		a.Warn(ReasonFieldsReset, fmt.Sprintf("%s: reset %s to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Reset)))
 	}
-	return o.Object, updateError(err, want, live, h)
+	if len(o.Left) > 0 {
+		a.Warn(ReasonFieldsLeft, fmt.Sprintf("%s: the server does not allow %s to be reset to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Left)))
+	}
+	before := append(slices.Clip(h.baselineFirst()), live)
+	return o, errors.Wrapf(classify(err, before, want), "cannot update %s", manifest.RefTo(want))
+}
+
+// Estimate is a dry run of Update for when the server cannot be asked, or has refused. It knows
+// nothing of admission, and of defaults only those that the live object has.
+func (a Applier) Estimate(want, live *manifest.Object, h History) Outcome {
+	u := a.newUpdate(want, live, h)
+	kept := u.editsThat(func(e edit) bool {
+		onlySpelling := e.want != nil && !isCollection(e.want) && storedAs(e.want, e.live)
+		return u.stays(e) || e.byServer && (!e.chartChanged || onlySpelling)
+	})
+	result := &manifest.Object{Object: threeWay(u.earlier, u.keeping(kept), live)}
+	return Outcome{Object: result, Reset: u.resets(result)}
 }
 
 // An Outcome is an object after an update.
 type Outcome struct {
 	Object *manifest.Object
-	// Reset are the paths at which the update has undone what others had set.
-	Reset []string
+	// Reset are the paths at which the update has undone what others had set, and Left those at
+	// which the server has not let it.
+	Reset, Left []string
 }
 
-func updateError(err error, want, live *manifest.Object, h History) error {
-	return errors.Wrapf(classify(err, append(slices.Clip(h.baselineFirst()), live), want), "cannot update %s", manifest.RefTo(want))
-}
-
-func (a Applier) update(ctx context.Context, want, live *manifest.Object, h History, dryRun bool) (Outcome, error) {
+func (a Applier) update(ctx context.Context, want, live *manifest.Object, h History) (Outcome, error) {
 	client, err := a.client(ctx, want)
 	if err != nil {
 		return Outcome{}, err
 	}
-	u := a.newUpdate(withServiceAccount(writable(want), h.Versions), h)
-	u.api, u.dryRun = client, dryRun
 	for try := 1; ; try++ {
-		result, err := u.from(ctx, live)
+		u := a.newUpdate(want, live, h)
+		u.api = client
+		result, err := u.run(ctx)
 		if !kerrors.IsConflict(err) || try == maxTries {
 			return result, err
 		}
@@ -86,39 +96,47 @@ func (a Applier) update(ctx context.Context, want, live *manifest.Object, h Hist
 // An update is the change to one object.
 type update struct {
 	Applier
-	api      dynamic.ResourceInterface
-	history  History
-	compared comparison
-	dryRun   bool
+	api     dynamic.ResourceInterface
+	history History
 
 	want, live *manifest.Object
-	// earlier are the versions whose fields are removed where want lacks them.
-	earlier []*manifest.Object
-	edits   []edit
+	// earlier are the versions whose fields are removed where want lacks them, the baseline first.
+	earlier  []*manifest.Object
+	compared comparison
+	edits    []edit
 }
 
-func (a Applier) newUpdate(want *manifest.Object, h History) update {
-	return update{Applier: a, history: h, want: want, compared: comparison{want: want, earlier: h.baselineFirst(), ignored: manifest.IgnoredPaths(a.Ignore, want)}}
-}
-
-// from makes the update, given the object as last read.
-func (u update) from(ctx context.Context, live *manifest.Object) (o Outcome, err error) {
-	u.live, u.earlier = live, u.history.Versions
+func (a Applier) newUpdate(want, live *manifest.Object, h History) update {
+	u := update{Applier: a, history: h, live: live, want: withServiceAccount(sendable(want), h.Versions)}
+	for _, version := range h.baselineFirst() {
+		u.earlier = append(u.earlier, sendable(version))
+	}
 	if manifest.IsHook(live) {
 		// Any revision may have left it, so only its field managers know what was set.
-		u.earlier = append(slices.Clip(u.earlier), fieldsSetByHelm(live))
+		u.earlier = append(u.earlier, fieldsSetByHelm(live))
 	}
-	if u.ServerSide && !u.dryRun {
-		if u.live, err = u.handOver(ctx, live); err != nil {
+	u.compared = comparison{shape: liveShapeOf(live), earlier: u.earlier, ignored: manifest.IgnoredPaths(a.Ignore, want)}
+	u.compared.want, u.compared.controlled = leftToController(u.want, live, u.earlier)
+	if want.Object["status"] != nil {
+		u.compared.ignored = append(u.compared.ignored, "/status")
+	}
+	u.edits = u.compared.edits(live)
+	return u
+}
+
+func (u update) run(ctx context.Context) (o Outcome, err error) {
+	if u.ServerSide && !u.DryRun {
+		if u.live, err = u.handOver(ctx, u.live); err != nil {
 			return o, err
 		}
 	}
-	u.edits = u.compared.edits(u.live)
-
-	kept := u.editsThat(u.staysIgnored)
-	o.Object, err = u.write(ctx, kept, u.dryRun)
-	if candidates := u.mayStay(err); len(candidates) > 0 {
-		o.Object, err = u.writeLeavingEdits(ctx, kept, candidates)
+	if u.isSettled() {
+		return Outcome{Object: u.live}, nil
+	}
+	kept := u.editsThat(u.stays)
+	o.Object, err = u.write(ctx, kept, u.DryRun)
+	if kerrors.IsInvalid(err) && u.history.Deployed != nil {
+		o, err = u.writeLeavingEdits(ctx, kept, err)
 	}
 	if err == nil {
 		o.Reset = u.resets(o.Object)
@@ -126,8 +144,21 @@ func (u update) from(ctx context.Context, live *manifest.Object) (o Outcome, err
 	return o, err
 }
 
-func (u update) handOver(ctx context.Context, live *manifest.Object) (*manifest.Object, error) {
-	return HandOver(ctx, u.api, live, FieldManager, append(slices.Clip(u.earlier), u.want)...)
+// isSettled reports whether a write is sure to change nothing: the object has only ever been applied as
+// it is wanted now, and each edit stays or is the server's own.
+func (u update) isSettled() bool {
+	differs := func(o *manifest.Object) bool { return !reflect.DeepEqual(o.Object, u.want.Object) }
+	if u.history.Deployed == nil || slices.ContainsFunc(u.earlier, differs) {
+		return false
+	}
+	if u.ServerSide && !slices.ContainsFunc(u.live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return appliedBy(e, FieldManager) }) {
+		return false
+	}
+	untouched := !writtenByOthers(u.live)
+	return !slices.ContainsFunc(u.edits, func(e edit) bool {
+		isDefault := e.byServer && untouched
+		return !isDefault && !u.stays(e)
+	})
 }
 
 func (u update) editsThat(match func(edit) bool) []edit {
@@ -146,39 +177,43 @@ func (u update) ignores(e edit) bool {
 // staysIgnored reports whether an edit is ignored, and the chart has not changed its own value.
 func (u update) staysIgnored(e edit) bool { return u.ignores(e) && !e.chartChanged }
 
-// mayStay returns the edits that may be left in place if they are the cause of err.
-func (u update) mayStay(err error) []edit {
-	invalid := kerrors.IsInvalid(err)
-	if !invalid && len(fieldConflicts(err)) == 0 {
-		return nil
-	}
-	return u.editsThat(func(e edit) bool {
-		return !e.chartChanged && !u.ignores(e) && (e.placeholder || invalid && u.history.Deployed != nil)
-	})
-}
+// stays reports whether an edit is left in place without asking the server.
+func (u update) stays(e edit) bool { return e.filledIn || u.staysIgnored(e) }
 
-// writeLeavingEdits writes the object with as few of the candidates left in place as
-// the server allows. It finds them by dry runs, because an error such as "spec is
+// writeLeavingEdits follows a write that was refused as invalid. It writes the object with as few edits
+// left in place as the server allows. It finds them by dry runs, because an error such as "spec is
 // immutable" does not name the field.
-func (u update) writeLeavingEdits(ctx context.Context, kept, candidates []edit) (*manifest.Object, error) {
-	left := candidates
-	if len(candidates) > 1 {
-		if _, err := u.write(ctx, slices.Concat(kept, left), true); err != nil {
-			return nil, err
+func (u update) writeLeavingEdits(ctx context.Context, kept []edit, refusal error) (Outcome, error) {
+	mayStay := func(e edit) bool { return !e.chartChanged && !u.stays(e) }
+	blanks := u.editsThat(func(e edit) bool { return mayStay(e) && e.byServer && e.live != nil && !storedAs(e.want, e.live) })
+	left := u.editsThat(func(e edit) bool { return mayStay(e) && !e.byServer })
+	kept = slices.Concat(kept, blanks)
+	if len(blanks) > 0 {
+		// A blank may have been filled in for good, as a claim's volumeName is.
+		result, err := u.write(ctx, kept, u.DryRun)
+		if !kerrors.IsInvalid(err) {
+			return Outcome{Object: result}, err
 		}
-		for _, candidate := range candidates[:min(len(candidates), maxProbes)] {
+	}
+	if len(left) == 0 {
+		return Outcome{}, refusal
+	}
+	if len(left) > 1 {
+		if _, err := u.write(ctx, slices.Concat(kept, left), true); err != nil {
+			return Outcome{}, err
+		}
+		for _, candidate := range left[:min(len(left), maxProbes)] {
 			fewer := slices.DeleteFunc(slices.Clone(left), func(e edit) bool { return e.chartPath == candidate.chartPath })
 			if _, err := u.write(ctx, slices.Concat(kept, fewer), true); err == nil {
 				left = fewer
 			}
 		}
 	}
-	result, err := u.write(ctx, slices.Concat(kept, left), u.dryRun)
-	// A placeholder is there to be filled in.
-	if left = slices.DeleteFunc(left, func(e edit) bool { return e.placeholder }); err == nil && len(left) > 0 {
-		u.Warn(ReasonFieldsLeft, fmt.Sprintf("%s: the server does not allow %s to be reset to the chart's value", manifest.RefTo(u.want), somePaths(pathsOf(left))))
+	result, err := u.write(ctx, slices.Concat(kept, left), u.DryRun)
+	if err != nil {
+		return Outcome{}, err
 	}
-	return result, err
+	return Outcome{Object: result, Left: pathsOf(left)}, nil
 }
 
 // resets returns the paths of the edits that the update has undone.
@@ -186,9 +221,9 @@ func (u update) resets(result *manifest.Object) []string {
 	if u.history.Deployed == nil || manifest.IsHook(u.live) {
 		return nil
 	}
-	// Where nobody else has written, a field that the chart omits is only a default.
-	shared := slices.ContainsFunc(u.live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return e.Subresource == "" && !byHelm(e) })
-	reset := u.editsThat(func(e edit) bool { return !e.chartChanged && (shared || !e.omitted) })
+	// Where nobody else has written, what the server may have made is only a default.
+	shared := writtenByOthers(u.live)
+	reset := u.editsThat(func(e edit) bool { return !e.chartChanged && !u.stays(e) && (shared || !e.byServer) })
 	if len(reset) == 0 {
 		return nil
 	}
@@ -214,88 +249,29 @@ func (u update) keeping(kept []edit) *manifest.Object {
 	return u.compared.keep(u.live, func(e edit) bool { return paths[e.chartPath] })
 }
 
-// write sends the object with some edits kept, unless nothing would change.
+// write sends the object with some edits kept.
 //
 // Server-side apply cannot do everything. It refuses a list whose key repeats, it
 // cannot clear a default that the change makes invalid, and it removes nothing from
 // a hook that is left over or from an object that has lost its field managers. Such
 // an object is patched, and its fields are then handed to server-side apply.
 func (u update) write(ctx context.Context, kept []edit, dryRun bool) (*manifest.Object, error) {
-	want, managers := u.keeping(kept), u.live.GetManagedFields()
-	if !u.ServerSide {
-		return u.patch(ctx, want, dryRun)
-	}
-	if len(managers) > 0 && !manifest.IsHook(u.live) {
-		if len(kept) == len(u.edits) && u.unchanged() && slices.ContainsFunc(managers, func(e metav1.ManagedFieldsEntry) bool { return appliedBy(e, FieldManager) }) {
-			return u.live, nil
-		}
+	if u.ServerSide && len(u.live.GetManagedFields()) > 0 && !manifest.IsHook(u.live) {
 		result, err := u.apply(ctx, kept, dryRun, func(o *manifest.Object) *manifest.Object { return o })
-		if repeatsKey(err) {
+		switch {
+		case repeatsKey(err):
 			// The server looks for conflicts only in an object that it can read.
 			if _, err := u.apply(ctx, kept, true, withoutRepeats); kerrors.IsConflict(err) {
 				return nil, err
 			}
-		} else if !kerrors.IsInvalid(err) && (err != nil || !u.lacksHandOver()) {
+		case kerrors.IsInvalid(err), err == nil && u.lacksHandOver():
+		default:
 			return result, err
 		}
 	}
-	result, err := u.patch(ctx, want, dryRun)
-	if err != nil || dryRun {
+	result, err := u.patch(ctx, u.keeping(kept), dryRun)
+	if err != nil || dryRun || !u.ServerSide {
 		return result, err
 	}
 	return u.handOver(ctx, result)
-}
-
-// unchanged reports whether the object has only ever been applied as it is wanted now.
-func (u update) unchanged() bool {
-	differs := func(o *manifest.Object) bool { return !reflect.DeepEqual(writable(o).Object, u.want.Object) }
-	return u.history.Deployed != nil && !slices.ContainsFunc(u.earlier, differs)
-}
-
-func withoutRepeats(o *manifest.Object) *manifest.Object {
-	fields, _ := shapeOf(o).withoutRepeats(o.Object).(map[string]any)
-	return &manifest.Object{Object: fields}
-}
-
-// apply writes server-side, in the given form. An ignored path never conflicts: if
-// the chart has changed its value there, or in the list or map that is owned in one
-// piece with it, that is taken by force.
-func (u update) apply(ctx context.Context, kept []edit, dryRun bool, form func(*manifest.Object) *manifest.Object) (*manifest.Object, error) {
-	want, o := withSecretData(form(u.keeping(kept)), u.live), applyOptions{force: u.ForceConflicts, dryRun: dryRun}
-	if len(kept) > 0 {
-		o.resourceVersion = u.live.GetResourceVersion()
-	}
-	result, err := u.serverSideApply(ctx, want, o)
-	ignoredUnits := map[string]bool{}
-	for _, e := range u.editsThat(u.ignores) {
-		ignoredUnits[e.unit] = true
-	}
-	changed := u.editsThat(func(e edit) bool { return e.chartChanged && ignoredUnits[e.unit] })
-	if len(fieldConflicts(err)) == 0 || len(changed) == 0 {
-		return result, err
-	}
-	if _, err := u.serverSideApply(ctx, form(u.keeping(slices.Concat(kept, changed))), applyOptions{dryRun: true}); kerrors.IsConflict(err) {
-		return nil, err
-	}
-	return serverSideApply(ctx, u.api, want, applyOptions{force: true, dryRun: dryRun, resourceVersion: u.live.GetResourceVersion()})
-}
-
-// patch writes client-side.
-func (u update) patch(ctx context.Context, want *manifest.Object, dryRun bool) (*manifest.Object, error) {
-	live := writable(u.live)
-	changes, lists := mergePatch(live.Object, threeWay(u.earlier, want, live))
-	if len(changes) == 0 {
-		return u.live, nil
-	}
-	patch := &manifest.Object{Object: changes}
-	if lists {
-		// A list is sent whole, and must not undo what was added to it since it was read.
-		patch = patch.DeepCopy()
-		patch.SetResourceVersion(u.live.GetResourceVersion())
-	}
-	data, err := json.Marshal(patch.Object)
-	if err != nil {
-		return nil, err
-	}
-	return u.api.Patch(ctx, want.GetName(), types.MergePatchType, data, metav1.PatchOptions{FieldManager: FieldManager, FieldValidation: u.validation(), DryRun: dryRunOption(dryRun)})
 }

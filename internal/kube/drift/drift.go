@@ -1,18 +1,12 @@
-// Package drift finds and repairs differences between a release's manifest and
-// its live objects, in the fields that the chart sets.
+// Package drift finds and repairs differences between a release's manifest and its live objects.
 //
-// The manifest is laid over the live object here, and if that changes nothing
-// there is no drift. If it does, the API server is asked in a dry run what it
-// would make of the change, because only it knows the defaults, canonical forms
-// and admission rules that make two spellings the same. A repair is that same
-// change, made for real. Server-side apply is not used: it refuses manifests
-// that Helm accepts, and would make us an owner of every field.
+// It chooses and reads the objects, and remembers what it has seen. Package apply compares them: drift
+// is the dry run of a client-side update to the deployed manifest, and a repair is the real run.
+// Server-side apply is not used, because it refuses manifests that Helm accepts.
 package drift
 
 import (
 	"context"
-	"fmt"
-	"reflect"
 	"slices"
 
 	"github.com/pkg/errors"
@@ -21,8 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/dynamic"
-	"k8s.io/client-go/util/retry"
 
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -47,8 +39,7 @@ type Drift struct {
 }
 
 // Detect returns the objects that have drifted, in the manifest's order, and
-// changes nothing. A null or an empty list in the manifest sets nothing. An object
-// whose API version is no longer served only has to exist.
+// changes nothing. An object whose API version is no longer served only has to exist.
 //
 // The version identifies objs and ignore together. While it stays the same, an
 // object that has not changed since cache last saw it is not compared again. live, unless
@@ -108,7 +99,7 @@ func (obj object) check(ctx context.Context, conn *cluster.Connection, last chec
 			v = checkResult{}
 			return c.find(ctx, conn, obj.id.Name)
 		}
-		v, err = obj.compare(ctx, c.client(conn), last)
+		v, err = obj.compare(ctx, conn, c, last)
 		return err
 	})
 	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
@@ -119,52 +110,19 @@ func (obj object) check(ctx context.Context, conn *cluster.Connection, last chec
 
 // compare reads the live object and compares it, unless only its status has
 // changed since the last check.
-func (obj object) compare(ctx context.Context, client dynamic.ResourceInterface, last checkResult) (checkResult, error) {
-	var v checkResult
-	err := retry.RetryOnConflict(retry.DefaultRetry, func() error {
-		live, err := client.Get(ctx, obj.id.Name, metav1.GetOptions{})
-		if err != nil {
-			return err
-		}
-		v = checkResult{version: manifest.Version(live), paths: last.paths}
-		if v.content, err = contentOf(live); err != nil || v.content == last.content {
-			return err
-		}
-		v.paths = nil
-		if obj.exempt(live) {
-			return nil
-		}
-		differences, result, err := obj.repair(ctx, client, live, []string{metav1.DryRunAll})
-		if err != nil && !refused(err) {
-			return err
-		}
-		v.paths = confirmed(differences, live, result)
-		return nil
-	})
+func (obj object) compare(ctx context.Context, conn *cluster.Connection, c collection, last checkResult) (checkResult, error) {
+	live, err := c.client(conn).Get(ctx, obj.id.Name, metav1.GetOptions{})
+	if err != nil {
+		return checkResult{}, err
+	}
+	v := checkResult{version: manifest.Version(live)}
+	switch v.content, err = contentOf(live); {
+	case err != nil || obj.exempt(live):
+	case v.content == last.content:
+		v.paths = last.paths
+	default:
+		v.paths, err = obj.applier(conn).Drift(ctx, obj.manifest, live)
+		v.paths = manifest.AtMost(maxPaths, v.paths)
+	}
 	return v, err
-}
-
-// refused reports whether the server will not take a change however often it
-// is asked, as with an immutable field or read-only credentials.
-func refused(err error) bool {
-	return kerrors.IsInvalid(err) || kerrors.IsForbidden(err) || kerrors.IsBadRequest(err)
-}
-
-// confirmed returns the paths that the dry run's result shows to differ, or
-// without one, those that certainly differ.
-func confirmed(differences []difference, live, result *unstructured.Unstructured) []string {
-	var paths []string
-	for _, d := range differences {
-		differs := !d.maybeEqual
-		if result != nil {
-			differs = !reflect.DeepEqual(valueAt(live.Object, d.path), valueAt(result.Object, d.path))
-		}
-		if differs {
-			paths = append(paths, d.path)
-		}
-	}
-	if len(paths) > maxPaths {
-		return append(slices.Clone(paths[:maxPaths-1]), fmt.Sprintf("and %d more", len(paths)-maxPaths+1))
-	}
-	return paths
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-openapi/jsonpointer"
 	"github.com/google/go-cmp/cmp"
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -412,4 +413,14 @@ func TestBadPointer(t *testing.T) {
 	if !strings.Contains(fmt.Sprint(err), "ignore[0]") {
 		t.Errorf("want an error that names the rule, got %v", err)
 	}
+}
+
+// valueAt returns nil if there is nothing at path.
+func valueAt(object map[string]any, path string) any {
+	pointer, _ := jsonpointer.New(path)
+	value, _, err := pointer.Get(object)
+	if err != nil {
+		return nil
+	}
+	return value
 }

@@ -12,24 +12,18 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
-
-// serverPaths are the server's to set, whatever a manifest says.
-var serverPaths = []string{
-	"/status", "/metadata/namespace", "/metadata/creationTimestamp", "/metadata/generation",
-	"/metadata/managedFields", "/metadata/resourceVersion", "/metadata/selfLink", "/metadata/uid",
-}
 
 // An object is an entry of the manifest that is checked for drift.
 type object struct {
 	id       manifest.Ref
 	manifest *unstructured.Unstructured
-	ignored  []string
+	ignore   []manifest.Ignore
 }
 
 // checkedObjects leaves out the objects that are exempt as a whole.
@@ -44,13 +38,9 @@ func checkedObjects(objs []*unstructured.Unstructured, ignore []manifest.Ignore)
 	var checked []object
 	distinct, _ := manifest.Distinct(objs)
 	for _, o := range distinct {
-		obj := object{id: manifest.RefTo(o), manifest: o, ignored: slices.Concat(serverPaths, manifest.IgnoredPaths(ignore, o))}
-		if obj.is("rbac.authorization.k8s.io", "ClusterRole") && o.Object["aggregationRule"] != nil {
-			obj.ignored = append(obj.ignored, "/rules")
-		}
 		// An object with a generated name cannot be found again.
-		if !optedOut(o) && !slices.Contains(obj.ignored, "") && o.GetName() != "" {
-			checked = append(checked, obj)
+		if !optedOut(o) && !slices.Contains(manifest.IgnoredPaths(ignore, o), "") && o.GetName() != "" {
+			checked = append(checked, object{id: manifest.RefTo(o), manifest: o, ignore: ignore})
 		}
 	}
 	return checked, nil
@@ -66,28 +56,15 @@ func (obj object) exempt(live *unstructured.Unstructured) bool {
 	return optedOut(live) || live.GetDeletionTimestamp() != nil || manifest.OwnerOf(obj.manifest).OwnedByAnother(live)
 }
 
-func (obj object) is(group, kind string) bool {
-	return obj.manifest.GroupVersionKind().GroupKind() == schema.GroupKind{Group: group, Kind: kind}
-}
-
 // expires reports whether the object is meant to disappear. Creating such a Job
 // again would run it for ever.
 func (obj object) expires() bool {
-	return obj.is("batch", "Job") && valueAt(obj.manifest.Object, "/spec/ttlSecondsAfterFinished") != nil
+	ttl, _, _ := unstructured.NestedFieldNoCopy(obj.manifest.Object, "spec", "ttlSecondsAfterFinished")
+	return manifest.Is(obj.manifest, manifest.Job) && ttl != nil
 }
 
-// wanted returns a copy of the manifest in the form that the server stores.
-func (obj object) wanted() (map[string]any, error) {
-	// The round trip gives numbers the types that they have in a live object.
-	data, err := json.Marshal(manifest.FoldSecret(obj.manifest).Object)
-	if err != nil {
-		return nil, errors.Wrap(err, "cannot encode the manifest")
-	}
-	var want map[string]any
-	if err := json.Unmarshal(data, &want); err != nil {
-		return nil, errors.Wrap(err, "cannot decode the manifest")
-	}
-	return want, nil
+func (obj object) applier(conn *cluster.Connection) apply.Applier {
+	return apply.Applier{Conn: conn, Ignore: obj.ignore, Warn: func(_, _ string) {}}
 }
 
 // A collection is all objects of one resource in one namespace, or in none.
@@ -142,7 +119,7 @@ func (obj object) withoutValues(err error) error {
 		return errors.New(strings.Join(fields, ", "))
 	}
 	var status *kerrors.StatusError
-	if obj.is("", "Secret") && errors.As(err, &status) {
+	if manifest.Is(obj.manifest, manifest.Secret) && errors.As(err, &status) {
 		return errors.Errorf("the API server answered %d %s", status.ErrStatus.Code, status.ErrStatus.Reason)
 	}
 	return err

@@ -45,12 +45,12 @@ func (b Baseline) FailedEarlier(live *unstructured.Unstructured) bool {
 	// until it makes progress. The new spec cannot miss the deadline before that has passed
 	// once more; half of it allows for clocks that differ.
 	if at := deadlineExceededAt(live); !at.IsZero() {
-		deadline, _ := integer(live, "spec", "progressDeadlineSeconds")
+		deadline, _ := manifest.Integer(live, "spec", "progressDeadlineSeconds")
 		return !at.After(b.written.Add(time.Duration(deadline) * time.Second / 2))
 	}
 	// Any other controller is believed if it names the generation, or has written since.
-	_, inStatus := integer(live, "status", "observedGeneration")
-	_, inCondition := integer(condition(live, "Stalled"), "observedGeneration")
+	_, inStatus := manifest.Integer(live, "status", "observedGeneration")
+	_, inCondition := manifest.Integer(condition(live, "Stalled"), "observedGeneration")
 	return b.failure != nil && !inStatus && !inCondition && reflect.DeepEqual(b.failure, live.Object["status"])
 }
 

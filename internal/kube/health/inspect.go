@@ -94,7 +94,7 @@ func (i *Inspector) cause(ctx context.Context, live *unstructured.Unstructured) 
 	}
 
 	// Unlike a ReplicaSet, these say only in an event that a Pod was refused.
-	active, _ := integer(live, "status", "active")
+	active, _ := manifest.Integer(live, "status", "active")
 	if k := kindOf(live); k == kindStatefulSet || k == kindDaemonSet || k == kindJob && active == 0 {
 		if message := creationFailure(i.events(ctx, live.GetNamespace(), live.GetUID())); message != "" {
 			return refusedPod(message), nil

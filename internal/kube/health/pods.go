@@ -114,8 +114,8 @@ func ofNewRevision(live *unstructured.Unstructured, pod *corev1.Pod) bool {
 		return revisionOf(pod) == manifest.Text(live, "status", "updateRevision")
 	case kindDaemonSet:
 		// After a rollback, Pods of an earlier generation can be up to date.
-		updated, _ := integer(live, "status", "updatedNumberScheduled")
-		scheduled, _ := integer(live, "status", "currentNumberScheduled")
+		updated, _ := manifest.Integer(live, "status", "updatedNumberScheduled")
+		scheduled, _ := manifest.Integer(live, "status", "currentNumberScheduled")
 		return updated >= scheduled || pod.Labels[labelDaemonSetPodsGeneration] == live.GetAnnotations()[appsv1.DeprecatedTemplateGeneration]
 	}
 	return true
@@ -200,6 +200,6 @@ func HasPods(ctx context.Context, conn *cluster.Connection, live *unstructured.U
 			return len(pods.Items) > 0
 		}
 	}
-	count, _ := integer(live, "status", counter)
+	count, _ := manifest.Integer(live, "status", counter)
 	return count > 0 || slices.Contains(live.GetFinalizers(), metav1.FinalizerDeleteDependents)
 }

@@ -75,7 +75,7 @@ func readinessBy(rules expr.Rules) rule {
 func readiness(obj, live *unstructured.Unstructured) state {
 	kind := kindOf(obj)
 	if live == nil {
-		if _, expires := integer(obj, "spec", "ttlSecondsAfterFinished"); expires && kind == kindJob {
+		if _, expires := manifest.Integer(obj, "spec", "ttlSecondsAfterFinished"); expires && kind == kindJob {
 			return done()
 		}
 		return pending("not found")
@@ -113,7 +113,7 @@ func updatesOnDelete(live *unstructured.Unstructured) bool {
 
 // observed reports whether a workload's controller has seen its spec.
 func observed(live *unstructured.Unstructured) bool {
-	seen, _ := integer(live, "status", "observedGeneration")
+	seen, _ := manifest.Integer(live, "status", "observedGeneration")
 	return seen >= live.GetGeneration()
 }
 
@@ -156,8 +156,8 @@ func byKstatus(live *unstructured.Unstructured) state {
 	if ready, wanted := replicas(live); ready < wanted {
 		return pending(fmt.Sprintf("%d of %d ready", ready, wanted))
 	}
-	all, _ := integer(live, "status", "replicas")
-	if updated, _ := integer(live, "status", "updatedReplicas"); kindOf(live) == kindDeployment && observed(live) && updated < all {
+	all, _ := manifest.Integer(live, "status", "replicas")
+	if updated, _ := manifest.Integer(live, "status", "updatedReplicas"); kindOf(live) == kindDeployment && observed(live) && updated < all {
 		return pending("its old Pods have not been replaced yet")
 	}
 	return pending(cmp.Or(detail, "not ready"))
@@ -171,7 +171,7 @@ func outdated(live *unstructured.Unstructured) bool {
 		return false
 	}
 	for _, conditionType := range []string{"Ready", "Stalled"} {
-		seen, _ := integer(trueCondition(live, conditionType), "observedGeneration")
+		seen, _ := manifest.Integer(trueCondition(live, conditionType), "observedGeneration")
 		if seen > 0 && seen < live.GetGeneration() {
 			return true
 		}
@@ -183,11 +183,11 @@ func outdated(live *unstructured.Unstructured) bool {
 func replicas(live *unstructured.Unstructured) (ready, wanted int64) {
 	switch kindOf(live) {
 	case kindDeployment, kindStatefulSet, kindReplicaSet:
-		ready, _ = integer(live, "status", "readyReplicas")
-		wanted, _ = integer(live, "spec", "replicas")
+		ready, _ = manifest.Integer(live, "status", "readyReplicas")
+		wanted, _ = manifest.Integer(live, "spec", "replicas")
 	case kindDaemonSet:
-		ready, _ = integer(live, "status", "numberReady")
-		wanted, _ = integer(live, "status", "desiredNumberScheduled")
+		ready, _ = manifest.Integer(live, "status", "numberReady")
+		wanted, _ = manifest.Integer(live, "status", "desiredNumberScheduled")
 	}
 	return ready, wanted
 }
@@ -250,9 +250,4 @@ func condition(live *unstructured.Unstructured, conditionType string) *unstructu
 		}
 	}
 	return &unstructured.Unstructured{}
-}
-
-func integer(o *unstructured.Unstructured, fields ...string) (int64, bool) {
-	n, found, _ := unstructured.NestedNumberAsFloat64(o.Object, fields...)
-	return int64(n), found
 }

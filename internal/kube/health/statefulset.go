@@ -20,8 +20,8 @@ func MayBeStuck(live *unstructured.Unstructured) bool {
 	if kindOf(live) != kindStatefulSet || updatesOnDelete(live) {
 		return false
 	}
-	pods, _ := integer(live, "status", "replicas")
-	ready, _ := integer(live, "status", "readyReplicas")
+	pods, _ := manifest.Integer(live, "status", "replicas")
+	ready, _ := manifest.Integer(live, "status", "readyReplicas")
 	return ready < pods
 }
 
@@ -60,8 +60,8 @@ func StuckPods(ctx context.Context, conn *cluster.Connection, set *unstructured.
 
 // belowPartition reports whether a Pod is meant to keep the current revision.
 func belowPartition(set *unstructured.Unstructured, pod *corev1.Pod) bool {
-	partition, _ := integer(set, "spec", "updateStrategy", "rollingUpdate", "partition")
-	first, _ := integer(set, "spec", "ordinals", "start")
+	partition, _ := manifest.Integer(set, "spec", "updateStrategy", "rollingUpdate", "partition")
+	first, _ := manifest.Integer(set, "spec", "ordinals", "start")
 	ordinal, err := strconv.ParseInt(strings.TrimPrefix(pod.Name, set.GetName()+"-"), 10, 64)
 	return err != nil || ordinal-first < partition
 }

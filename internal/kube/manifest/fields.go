@@ -5,7 +5,7 @@ import (
 	"maps"
 	"path"
 	"slices"
-	"strings"
+	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -15,6 +15,15 @@ import (
 func Text(o *Object, path ...string) string {
 	text, _, _ := unstructured.NestedString(o.Object, path...)
 	return text
+}
+
+// Integer returns the whole number at a path. Some controllers write one as text.
+func Integer(o *Object, path ...string) (n int64, found bool) {
+	if number, found, _ := unstructured.NestedNumberAsFloat64(o.Object, path...); found {
+		return int64(number), true
+	}
+	n, err := strconv.ParseInt(Text(o, path...), 10, 64)
+	return n, err == nil
 }
 
 // FoldSecret returns a Secret as the server stores it, with stringData encoded
@@ -44,13 +53,6 @@ func FoldSecret(o *Object) *Object {
 	delete(folded, "stringData")
 	folded["data"] = data
 	return &Object{Object: folded}
-}
-
-// IsPlaceholder reports whether a chart's value for the field at a JSON pointer
-// leaves that field to others. A null does, and so does a blank caBundle ("Cg=="
-// is one line break), which is customary where a controller injects the real one.
-func IsPlaceholder(pointer string, value any) bool {
-	return value == nil || strings.HasSuffix(pointer, "/caBundle") && (value == "" || value == "Cg==")
 }
 
 // DeclaredKinds returns the APIs that a CustomResourceDefinition serves, each as

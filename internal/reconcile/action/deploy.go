@@ -8,6 +8,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/reconcile/hooks"
 )
 
 // deployment returns what to install or upgrade to.
@@ -39,9 +40,28 @@ func (j *job) deploy(ctx context.Context) error {
 	return j.announce(j.client.Upgrade(ctx, d), "Upgraded", "Upgraded %s %s (revision %d): %s", d.Chart.Name, versions, have.Revision+1, x.Message)
 }
 
-// dryRun tries the new release of a move. The decision's own release is the old one.
+// dryRun tries the new release of a move.
 func (j *job) dryRun(ctx context.Context) error {
-	d, from, to := j.deployment(), j.Decision.Release.Place, j.Seen.Wanted
-	d.History, d.Retained = to.History, to.Retained
-	return j.Seen.Client(to.Place).DryRun(ctx, d, manifest.Release{Namespace: from.Namespace, Name: from.Name})
+	return j.Seen.Client(j.Seen.Wanted.Place).CheckMove(ctx, j.movePreview())
+}
+
+// deployPreview returns the deployment of an install or an upgrade, to run dry.
+func (j *job) deployPreview(op common.Operation) helm.Preview {
+	before, _ := hooks.Apply{Hooks: j.hooks(), Operation: op}.Due()
+	return helm.Preview{Deployment: j.deployment(), Install: op == common.OperationInstall, AfterOwnHooks: len(before) > 0}
+}
+
+// moveOperation is how a move deploys its new release. The decision's own release is the old one.
+func (j *job) moveOperation() common.Operation {
+	if j.Seen.Wanted.History.Absent() {
+		return common.OperationInstall
+	}
+	return common.OperationUpgrade
+}
+
+func (j *job) movePreview() helm.Preview {
+	p, from, to := j.deployPreview(j.moveOperation()), j.Decision.Release.Place, j.Seen.Wanted
+	p.History, p.Retained = to.History, to.Retained
+	p.Replaces = manifest.Release{Namespace: from.Namespace, Name: from.Name}
+	return p
 }

@@ -2,10 +2,10 @@ package action
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
@@ -37,12 +37,7 @@ func (j *job) plan(ctx context.Context) error {
 	}
 
 	redactor := j.redactor()
-	paths := func(all []string) []string {
-		if len(all) > maxPlanPaths {
-			all = append(all[:maxPlanPaths-1:maxPlanPaths-1], fmt.Sprintf("and %d more", len(all)-maxPlanPaths+1))
-		}
-		return redactor.CleanAll(all)
-	}
+	paths := func(all []string) []string { return redactor.CleanAll(manifest.AtMost(maxPlanPaths, all)) }
 	out.Summary = p.Summary()
 	for _, o := range first(p.Objects, maxPlanChanges, &out.Omitted) {
 		out.Changes = append(out.Changes, common.Change{

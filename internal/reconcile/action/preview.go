@@ -45,10 +45,9 @@ func (r *Runner) do(ctx context.Context, c *helm.Client, req Request, work func(
 
 // preview says what an action would do, with the Release's own hooks around it.
 func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err error) {
-	deploy := helm.Preview{Deployment: j.deployment(), Install: a == decide.Install}
 	switch ns := j.Inputs.NamespaceMetadata(); {
 	case a == decide.Install || a == decide.Upgrade:
-		p, err = j.client.PreviewDeploy(ctx, deploy)
+		p, err = j.client.PreviewDeploy(ctx, j.deployPreview(common.Operation(a)))
 		return j.withHooks(p, common.Operation(a)), err
 	case a == decide.Uninstall:
 		p, err = j.client.PreviewUninstall(ctx, j.removal())
@@ -58,7 +57,7 @@ func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err er
 	case a == decide.Rollback:
 		return j.client.PreviewRollback(ctx, j.options(), j.Decision.Revision)
 	case a == decide.DryRun:
-		return j.previewMove(ctx, deploy)
+		return j.previewMove(ctx)
 	case a == decide.Adopt && ns != nil:
 		return j.client.PreviewAdopt(ctx, j.options(), *ns)
 	case a == decide.RunHooks:
@@ -69,19 +68,13 @@ func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err er
 }
 
 // previewMove joins the uninstall of the old release and the deployment of the new one.
-func (j *job) previewMove(ctx context.Context, deploy helm.Preview) (plan.Plan, error) {
+func (j *job) previewMove(ctx context.Context) (plan.Plan, error) {
 	old, err := j.preview(ctx, decide.Uninstall)
 	if err != nil {
 		return old, err
 	}
-	from, to, op := j.Decision.Release.Place, j.Seen.Wanted, common.OperationUpgrade
-	deploy.Retained = to.Retained
-	deploy.History, deploy.Replaces = to.History, manifest.Release{Namespace: from.Namespace, Name: from.Name}
-	if deploy.Install = to.History.Absent(); deploy.Install {
-		op = common.OperationInstall
-	}
-	p, err := j.Seen.Client(to.Place).PreviewDeploy(ctx, deploy)
-	p = j.withHooks(p, op)
+	p, err := j.Seen.Client(j.Seen.Wanted.Place).PreviewDeploy(ctx, j.movePreview())
+	p = j.withHooks(p, j.moveOperation())
 	p.Objects, p.Hooks = append(old.Objects, p.Objects...), append(old.Hooks, p.Hooks...)
 	return p, err
 }

@@ -2,7 +2,6 @@ package decide
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -138,7 +137,7 @@ type Live struct {
 // DriftMessage names the first object that has drifted, and counts the others.
 func (l *Live) DriftMessage() string {
 	first := l.Drift[0]
-	message := fmt.Sprintf("%s differs at %s", manifest.Ref(first.Object), SomePaths(first.Paths))
+	message := fmt.Sprintf("%s differs at %s", manifest.Ref(first.Object), manifest.SomePaths(first.Paths))
 	if first.Missing {
 		message = fmt.Sprintf("%s is missing", manifest.Ref(first.Object))
 	}
@@ -146,15 +145,6 @@ func (l *Live) DriftMessage() string {
 		message += fmt.Sprintf("; %d more drifted", l.DriftCount-1)
 	}
 	return message
-}
-
-// SomePaths lists the first few paths for a message, and counts the rest.
-func SomePaths(paths []string) string {
-	const shown = 5
-	if len(paths) <= shown {
-		return strings.Join(paths, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(paths[:shown], ", "), len(paths)-shown)
 }
 
 // Progress is how far a running operation has come.

@@ -11,6 +11,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 	"github.com/providerhelm/provider-helm/internal/reconcile/observe"
@@ -85,7 +86,7 @@ func valuesChange(want Wanted, have Deployed) string {
 	case want.Refused && want.Helm3ValuesHash == have.ValuesHash:
 		return ""
 	case want.ValuesHash != have.ValuesHash:
-		return "values changed: " + decide.SomePaths(values.Diff(have.Values, want.Values))
+		return "values changed: " + manifest.SomePaths(values.Diff(have.Values, want.Values))
 	case want.Digits != have.Digits && have.InputChecks > 0:
 		// Only our own records are sure to have every digit: the Helm CLI rounds on a rollback.
 		return "values changed: the last digits of a long integer"

@@ -13,9 +13,9 @@ import (
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
-// essence returns a copy of o without what the server keeps for itself, and without kubectl's
+// withoutServerFields returns a copy of o without what the server keeps for itself, and without kubectl's
 // second copy of the object.
-func essence(o *manifest.Object) *manifest.Object {
+func withoutServerFields(o *manifest.Object) *manifest.Object {
 	if o == nil {
 		return nil
 	}

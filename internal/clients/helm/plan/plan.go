@@ -69,12 +69,14 @@ type Plan struct {
 	Warnings []string
 }
 
-// Include adds an object, unless it would stay as it is.
-func (p *Plan) Include(o Object) {
-	o.Before, o.After = essence(o.Before), essence(o.After)
-	if o.Action != Change || o.Refusal != "" || len(o.Paths()) > 0 {
-		p.Objects = append(p.Objects, o)
+// Include adds an object, unless it would stay as it is. It reports whether it has.
+func (p *Plan) Include(o Object) bool {
+	o.Before, o.After = withoutServerFields(o.Before), withoutServerFields(o.After)
+	if o.Action == Change && o.Refusal == "" && len(o.Paths()) == 0 {
+		return false
 	}
+	p.Objects = append(p.Objects, o)
+	return true
 }
 
 // Sort puts refusals first and additions last, so that a list which is cut short leaves out

@@ -28,6 +28,9 @@ func (s State) Pending() bool {
 	return s == PendingInstall || s == PendingUpgrade || s == PendingRollback
 }
 
+// Worked reports whether a revision is deployed, or once was.
+func (s State) Worked() bool { return s == Deployed || s == Superseded }
+
 // Locked reports whether an operation has begun and not ended.
 func (s State) Locked() bool { return s.Pending() || s == Uninstalling }
 
@@ -197,4 +200,18 @@ func (h History) newest(s State) int {
 		}
 	}
 	return -1
+}
+
+// CopyOf returns the revision with the given number or, if that has been trimmed, the newest
+// rollback to it that has worked.
+func (h History) CopyOf(number int) (Revision, bool) {
+	if r, ok := h.Find(number); ok {
+		return r, true
+	}
+	for _, r := range slices.Backward(h) {
+		if r.Rollback && r.Base == number && r.State.Worked() {
+			return r, true
+		}
+	}
+	return Revision{}, false
 }

@@ -77,7 +77,8 @@ func (h History) needed() sets.Set[int] {
 	// Each may be the only record of an object or a field on the cluster.
 	needed := h.Applied().unrepeated().Insert(last.Number)
 	if last.State != Deployed || last.Test == TestPending || last.Test == TestFailed {
-		needed.Insert(last.Base)
+		base, _ := h.CopyOf(last.Base)
+		needed.Insert(base.Number)
 	}
 	if undone, ok := h.Find(last.Number - 1); ok && undone.Conflict != "" && last.Rollback {
 		// Its label tells when the conflict has been settled and a retry is due.

@@ -11,6 +11,8 @@ import (
 	"github.com/pkg/errors"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
 // A Spec is the text of one rule. InProgress and Failed may be empty.
@@ -75,7 +77,7 @@ func (r Rules) For(o *unstructured.Unstructured) Rule { return r[o.GroupVersionK
 
 // Judge returns an object's status and, unless that is Current, why.
 func (r Rule) Judge(live *unstructured.Unstructured) (Status, string) {
-	if seen, ok, _ := unstructured.NestedInt64(live.Object, "status", "observedGeneration"); ok && seen != live.GetGeneration() {
+	if seen, ok := manifest.Integer(live, "status", "observedGeneration"); ok && seen != live.GetGeneration() {
 		return InProgress, "its controller has not seen the latest change"
 	}
 	for _, e := range r {
