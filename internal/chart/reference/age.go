@@ -16,8 +16,8 @@ const (
 	maxUndated   = 5
 )
 
-// HeldBack describes the versions in a range that are newer than the chosen one.
-type HeldBack struct {
+// TooNew describes the versions in a range that are newer than the chosen one.
+type TooNew struct {
 	// Version is the first of them that will be old enough. It may be empty.
 	Version   string
 	Published time.Time
@@ -38,7 +38,7 @@ func ParseCreated(text string) time.Time {
 func (r Reference) OldEnoughAt(published time.Time) time.Time { return published.Add(r.minAge) }
 
 // chooseByAge returns the position of the newest match that is old enough or is the floor.
-func (r Reference) chooseByAge(versions []string, now time.Time, published func(int) (time.Time, error)) (int, HeldBack, error) {
+func (r Reference) chooseByAge(versions []string, now time.Time, published func(int) (time.Time, error)) (int, TooNew, error) {
 	type listed struct {
 		position int
 		*semver.Version
@@ -58,7 +58,7 @@ func (r Reference) chooseByAge(versions []string, now time.Time, published func(
 		return -1
 	})
 
-	var held HeldBack
+	var held TooNew
 	for n, m := range matches {
 		if floor != nil && m.Equal(floor) {
 			return m.position, held, nil
@@ -83,7 +83,7 @@ func (r Reference) chooseByAge(versions []string, now time.Time, published func(
 	return -1, held, r.noneOldEnough(held)
 }
 
-func (r Reference) noneOldEnough(held HeldBack) error {
+func (r Reference) noneOldEnough(held TooNew) error {
 	causes := []string{"no version in the range is as old as chart.minAge"}
 	switch {
 	case r.floor == "":

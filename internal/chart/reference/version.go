@@ -65,11 +65,11 @@ func newestMatch(versions []string, want string) int {
 
 // Choose returns the position of the version that the reference asks for. published gives
 // the date of the version at a position. It is called only if versions have to wait.
-func (r Reference) Choose(versions []string, now time.Time, published func(int) (time.Time, error)) (int, HeldBack, error) {
+func (r Reference) Choose(versions []string, now time.Time, published func(int) (time.Time, error)) (int, TooNew, error) {
 	i := newestMatch(versions, r.Version)
 	switch {
 	case i < 0:
-		return i, HeldBack{}, r.noVersion(versions)
+		return i, TooNew{}, r.noVersion(versions)
 	case r.WaitsForAge():
 		// A range that excludes the deployed version, and has nothing above it, asks for a lower one.
 		if floor, newest := parseListed(r.floor), parseListed(versions[i]); floor != nil && newest != nil && !r.Admits(r.floor) && newest.LessThan(floor) {
@@ -77,7 +77,7 @@ func (r Reference) Choose(versions []string, now time.Time, published func(int) 
 		}
 		return r.chooseByAge(versions, now, published)
 	}
-	return i, HeldBack{}, nil
+	return i, TooNew{}, nil
 }
 
 func (r Reference) noVersion(versions []string) error {

@@ -33,8 +33,8 @@ type Archive struct {
 	// chart's files in the repository, without the dependencies that were downloaded.
 	// It is stored on Helm revisions, so the way it is computed must never change.
 	Commit, OwnContent string
-	// HeldBack is what the reference's minimum age kept from being chosen.
-	HeldBack reference.HeldBack
+	// TooNew is what the reference's minimum age kept from being chosen.
+	TooNew reference.TooNew
 	// Schema fetches a URL that the chart's values schema refers to. The rules and
 	// the Access of the chart's own download apply.
 	Schema func(ctx context.Context, url string) ([]byte, error)
@@ -82,10 +82,10 @@ func checkDigest(got, want, digestSource string) error {
 	return &transport.Failure{Text: fmt.Sprintf("the archive's digest is %s, but %s says %s", got, digestSource, want), Cause: errDigestMismatch}
 }
 
-// withHeldBack returns a copy of a shared archive that tells of the versions that were passed over.
-func (a *Archive) withHeldBack(held reference.HeldBack) *Archive {
+// withTooNew returns a copy of a shared archive that tells of the versions that were passed over.
+func (a *Archive) withTooNew(held reference.TooNew) *Archive {
 	archive := *a
-	archive.HeldBack = held
+	archive.TooNew = held
 	return &archive
 }
 

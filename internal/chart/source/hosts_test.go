@@ -319,21 +319,21 @@ func TestMinAge(t *testing.T) {
 		version, deployed string
 		later             time.Duration
 		want, refusal     string
-		held              reference.HeldBack
+		held              reference.TooNew
 	}{
-		"ExactlyOldEnough":    {version: "1.x", want: "1.1.0", held: reference.HeldBack{"1.2.0", dates["1.2.0"], undated}},
-		"NoVersion":           {want: "1.1.0", held: reference.HeldBack{"1.2.0", dates["1.2.0"], undated}},
-		"TagSpelledLikeRange": {version: "1", want: "1.1.0", held: reference.HeldBack{"1.2.0", dates["1.2.0"], undated}},
-		"ADayLater":           {version: "1.x", later: day, want: "1.2.0", held: reference.HeldBack{"1.3.0", dates["1.3.0"], undated}},
-		"AllDatedAreOld":      {version: "1.x", later: 9 * day, want: "1.3.0", held: reference.HeldBack{Undated: undated}},
+		"ExactlyOldEnough":    {version: "1.x", want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
+		"NoVersion":           {want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
+		"TagSpelledLikeRange": {version: "1", want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
+		"ADayLater":           {version: "1.x", later: day, want: "1.2.0", held: reference.TooNew{"1.3.0", dates["1.3.0"], undated}},
+		"AllDatedAreOld":      {version: "1.x", later: 9 * day, want: "1.3.0", held: reference.TooNew{Undated: undated}},
 		"NothingNewer":        {version: "<1.2", want: "1.1.0"},
-		"NeverDowngrades":     {version: "1.x", deployed: "1.3.0", want: "1.3.0", held: reference.HeldBack{Undated: undated}},
+		"NeverDowngrades":     {version: "1.x", deployed: "1.3.0", want: "1.3.0", held: reference.TooNew{Undated: undated}},
 		"KeepsUndated":        {version: "1.x", deployed: "1.5.0", want: "1.5.0"},
-		"KeepsPreRelease":     {deployed: "1.6.0-rc.1", want: "1.6.0-rc.1", held: reference.HeldBack{Version: "2.0.0", Published: dates["2.0.0"]}},
+		"KeepsPreRelease":     {deployed: "1.6.0-rc.1", want: "1.6.0-rc.1", held: reference.TooNew{Version: "2.0.0", Published: dates["2.0.0"]}},
 		"UpgradesFromFloor":   {version: "<1.2", deployed: "1.0.0", want: "1.1.0"},
 		"RangeWasLowered":     {version: "<1.2", deployed: "2.0.0", want: "1.1.0"},
 		"RangeExcludesIt":     {version: "1.x", deployed: "1.2.0-rc.1", refusal: "excludes the deployed version 1.2.0-rc.1"},
-		"LeavesPreRelease":    {version: "1.x", deployed: "1.2.0-rc.1", later: day, want: "1.2.0", held: reference.HeldBack{"1.3.0", dates["1.3.0"], undated}},
+		"LeavesPreRelease":    {version: "1.x", deployed: "1.2.0-rc.1", later: day, want: "1.2.0", held: reference.TooNew{"1.3.0", dates["1.3.0"], undated}},
 		"ExactDoesNotWait":    {version: "2.0.0", want: "2.0.0"},
 		"DeployedIsWithdrawn": {version: "1.x", deployed: "1.2.5", refusal: "no longer has the deployed version 1.2.5"},
 		"NoneOldEnough":       {version: "2.x", refusal: "2.0.0 will be at 2026-06-12T23:00:00Z"},
@@ -348,7 +348,7 @@ func TestMinAge(t *testing.T) {
 				if err == nil || tc.refusal == "" || !strings.Contains(err.Error(), tc.refusal) {
 					t.Errorf("%s, %s: want the error %q, got %v", name, repository, tc.refusal, err)
 				}
-			} else if diff := cmp.Diff(tc.held, got.HeldBack); diff != "" || got.Version != tc.want {
+			} else if diff := cmp.Diff(tc.held, got.TooNew); diff != "" || got.Version != tc.want {
 				t.Errorf("%s, %s: want %s, got %s; held back -want, +got:\n%s", name, repository, tc.want, got.Version, diff)
 			}
 		}

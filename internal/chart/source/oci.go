@@ -131,7 +131,7 @@ func (r *registryPull) fromTagList(ctx context.Context, notBefore time.Time) (*A
 		if err != nil {
 			return nil, err
 		}
-		return archive.withHeldBack(held), r.checkListed(archive, versions[i])
+		return archive.withTooNew(held), r.checkListed(archive, versions[i])
 	})
 }
 

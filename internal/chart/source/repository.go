@@ -63,7 +63,7 @@ func (p repositorySource) fetch(ctx context.Context, notBefore time.Time) (*Arch
 		if err != nil {
 			return nil, err
 		}
-		return archive.withHeldBack(held), p.checkListed(archive, entry.Version)
+		return archive.withTooNew(held), p.checkListed(archive, entry.Version)
 	})
 }
 
@@ -85,15 +85,15 @@ func (p repositorySource) entriesOf(ctx context.Context, idx *index.Index) ([]in
 	return charts[name], err
 }
 
-func (p repositorySource) chooseEntry(entries []index.Entry) (index.Entry, reference.HeldBack, error) {
+func (p repositorySource) chooseEntry(entries []index.Entry) (index.Entry, reference.TooNew, error) {
 	if len(entries) == 0 {
-		return index.Entry{}, reference.HeldBack{}, reference.NotFoundf("the repository has no chart of that name")
+		return index.Entry{}, reference.TooNew{}, reference.NotFoundf("the repository has no chart of that name")
 	}
 	// Within a range, a pinned digest says which version is meant.
 	if i := slices.IndexFunc(entries, func(e index.Entry) bool {
 		return p.ref.Digest != "" && entryDigest(e) == p.ref.Digest && p.ref.Admits(e.Version)
 	}); i >= 0 {
-		return entries[i], reference.HeldBack{}, nil
+		return entries[i], reference.TooNew{}, nil
 	}
 	versions := make([]string, len(entries))
 	for i, e := range entries {

@@ -132,7 +132,7 @@ func nextStep(ctx context.Context, w *pass.Worker, in inputs.Inputs) (pass.Step,
 	switch s, err := w.StepAfterDownload(ctx, in); {
 	case err != nil:
 		return s, errors.New(in.Redactor.Clean(err.Error()))
-	case s.Blocked:
+	case s.Action == decide.Blocked:
 		return s, errors.New(s.Message)
 	default:
 		return s, nil

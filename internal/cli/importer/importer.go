@@ -203,7 +203,7 @@ func (r *release) try(ctx context.Context, d draft) (*trial, error) {
 	}
 	t := &trial{draft: d, in: in}
 	x.Release, x.Engine = &decide.Release{History: r.history}, revision.EngineOf(r.history.Last().Facts, r.record.ApplyMethod)
-	t.unexplained, t.renderErr = r.Actions.Unexplained(ctx, r.client, action.Request{Inputs: in, Decision: x, Archive: chart.Archive}, fluxLabels)
+	t.unexplained, t.renderErr = r.Actions.DiffersFromStored(ctx, r.client, action.Request{Inputs: in, Decision: x, Archive: chart.Archive}, fluxLabels)
 	return t, nil
 }
 
@@ -231,7 +231,7 @@ func (r *release) accept(t *trial) (err error) {
 		r.note("the chart does not render %s as deployed. If a post-renderer did that, add patches before the next upgrade undoes it", manifest.SomePaths(names))
 	}
 	if t.vouch {
-		t.imported = t.in.ImportKey(r.history.Last().UID)
+		t.imported = t.in.Desired.ImportKey(r.history.Last().UID)
 	}
 	r.Manifest, err = r.Form.write(r.Release, t.draft)
 	return err

@@ -175,6 +175,7 @@ func (s *session) prepare(d Deployment, v verb, inv *inventory, crds []*manifest
 	}
 	var repeated []manifest.Ref
 	ch.objects, repeated = manifest.Distinct(rendered.Objects)
+	ch.autoscaled = scaleTargets(ch.objects)
 	for _, o := range repeated {
 		ch.warnings = append(ch.warnings, fmt.Sprintf("The chart renders %s more than once, and only the last is applied.", o))
 	}

@@ -1,7 +1,10 @@
 package helm
 
 import (
+	"cmp"
+
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/kube/apply"
@@ -37,6 +40,8 @@ type step struct {
 	history apply.History
 	// takes is true for an update that takes an object from whoever has it.
 	takes bool
+	// autoscaled is as in apply.Applier.
+	autoscaled bool
 	// cause is why an object is recreated, and noted the recreation to resume.
 	cause apply.ImmutableError
 	noted storage.Recreation
@@ -54,6 +59,9 @@ type planner struct {
 	// record has the revision's hooks. It is nil if there is no revision to make or to remove.
 	record *storage.Record
 
+	// autoscaled are the workloads that an autoscaler of the revision targets, named without their API version.
+	autoscaled sets.Set[manifest.Ref]
+
 	rollingBack, takeOwnership, recreateImmutable bool
 }
 
@@ -62,6 +70,7 @@ type planner struct {
 func (p planner) plan(want, live *manifest.Object, late bool) step {
 	id := manifest.IDOf(want)
 	st, earlier := step{want: want, live: live}, p.inventory.objects[id]
+	st.autoscaled = p.autoscaled.Has(manifest.Ref{Kind: want.GetKind(), Namespace: want.GetNamespace(), Name: want.GetName()})
 	if noted, ok := earlier.interrupted(live); ok {
 		st.kind, st.noted, st.history = resume, noted, earlier.historyOf(noted.UID)
 		return st
@@ -162,4 +171,17 @@ func errExists(live *manifest.Object) error {
 		whose += " (its annotations name " + owner.Namespace + "/" + owner.Name + ")"
 	}
 	return errors.Errorf("%s exists and %s: delete it, or set takeOwnership", manifest.RefTo(live), whose)
+}
+
+// scaleTargets returns the workloads that the autoscalers among objs target, as planner.autoscaled has them.
+func scaleTargets(objs []*manifest.Object) sets.Set[manifest.Ref] {
+	targets := sets.New[manifest.Ref]()
+	for _, o := range objs {
+		if name := manifest.Text(o, "spec", "scaleTargetRef", "name"); name != "" {
+			// KEDA lets the kind be left out.
+			kind := cmp.Or(manifest.Text(o, "spec", "scaleTargetRef", "kind"), "Deployment")
+			targets.Insert(manifest.Ref{Kind: kind, Namespace: o.GetNamespace(), Name: name})
+		}
+	}
+	return targets
 }

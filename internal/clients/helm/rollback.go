@@ -61,6 +61,7 @@ func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err erro
 		return ch, err
 	}
 	ch.objects, _ = manifest.Distinct(ch.objects)
+	ch.autoscaled = scaleTargets(ch.objects)
 	if applied := s.History.Applied(); source.Number < applied[0].Number {
 		// Someone may have used the name of an object that the release has dropped since.
 		if ch.present, err = s.loadInventory(applied); err != nil {

@@ -81,6 +81,7 @@ var errNameTaken = errors.New("another object has taken its name")
 // Object is the one that has the name.
 func (s *session) run(ctx context.Context, ch change, st step) (o outcome, err error) {
 	a := s.applier(ch.engine, ch.guard)
+	a.Autoscaled = st.autoscaled
 	o.step = st
 	switch st.kind {
 	case create:

@@ -14,9 +14,9 @@ import (
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
-// Unexplained renders a deployment as the last revision was rendered, and returns the objects in which
+// DiffersFromStored renders a deployment as the last revision was rendered, and returns the objects in which
 // the two differ, as they do after a post-renderer. Labels with the prefix foreignLabels do not count.
-func (c *Client) Unexplained(ctx context.Context, d Deployment, foreignLabels string) ([]manifest.Ref, error) {
+func (c *Client) DiffersFromStored(ctx context.Context, d Deployment, foreignLabels string) ([]manifest.Ref, error) {
 	s, err := c.begin(ctx, d.Options)
 	if err != nil {
 		return nil, err
@@ -45,7 +45,7 @@ func (c *Client) Unexplained(ctx context.Context, d Deployment, foreignLabels st
 	if err != nil {
 		return nil, err
 	}
-	return plan.Unexplained(stored, first, second), nil
+	return plan.DiffersFromStored(stored, first, second), nil
 }
 
 // renderObjects returns a chart's objects, each once, with their marks and namespaces.

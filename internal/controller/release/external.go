@@ -50,7 +50,7 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 	if err != nil {
 		return e.skip(in, err)
 	}
-	if s.Cancel || s.Action == decide.Abandon {
+	if s.Timing == decide.Outdated || s.Action == decide.Abandon {
 		e.Cancel(errSuperseded)
 	}
 	e.report(s)
@@ -60,7 +60,7 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 // skip ends a pass that decided nothing. Conditions stay as they are.
 func (e external[R]) skip(in inputs.Inputs, err error) (managed.ExternalObservation, error) {
 	e.run = &run{
-		step:      pass.Step{Inputs: in, Decision: decide.Decision{Action: decide.Wait}},
+		step:      pass.Step{Inputs: in, Decision: decide.Decision{Step: decide.Step{Action: decide.Wait}}},
 		status:    status.Store(e.stored.status, e.Saved()),
 		ownsError: errors.Is(err, observe.ErrTooManyReaders),
 	}
@@ -74,7 +74,7 @@ func observation(s pass.Step) (managed.ExternalObservation, error) {
 	if d.Goal == decide.Deleted && (s.Action == decide.Nothing || s.Action == decide.Abandon) {
 		return managed.ExternalObservation{}, nil
 	}
-	if s.Blocked && (s.Release == nil || s.Reason == common.ReasonTargetUnavailable) {
+	if s.Action == decide.Blocked && (s.Release == nil || s.Reason == common.ReasonTargetUnavailable) {
 		return managed.ExternalObservation{}, errors.New(s.Message)
 	}
 	// Without the policy Update the runtime calls only Create, so that starts every step.

@@ -48,6 +48,8 @@ type Applier struct {
 	DryRun bool
 	// Ignore names fields that keep their live value, unless the chart changes its own.
 	Ignore []manifest.Ignore
+	// Autoscaled says that an autoscaler targets the object. It then keeps its replicas if the chart drops them.
+	Autoscaled bool
 	// MayDelete says whether a live object may be deleted. Delete needs it.
 	MayDelete func(ctx context.Context, live *manifest.Object) (bool, error)
 	// Retrier, if set, repeats each request that gets no answer.

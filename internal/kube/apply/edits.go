@@ -18,6 +18,8 @@ type edit struct {
 	// path points into the live object, and chartPath into the chart's.
 	path, chartPath string
 	want, live      any
+	// reported is the path that people are told: path or, for an item that is missing, that of its list.
+	reported string
 	// unit is the path of what a field manager owns in one piece: path, or a parent.
 	unit string
 	// chartChanged is true if the difference is the chart's doing: the baseline has
@@ -114,6 +116,8 @@ type position struct {
 	unit string
 	// omitted is true at such a field.
 	omitted bool
+	// missingFrom is the path of the list that lacks the item, if one does.
+	missingFrom string
 	// inSelector is true within a selector, which has no defaults.
 	inSelector bool
 }
@@ -207,7 +211,8 @@ func (w editWalk) keeps(at position, earlier []any, want, live any) bool {
 	isLive := func(version any) bool { return !reflect.DeepEqual(version, want) && storedAs(version, live) }
 	baselineDiffers := len(earlier) > 0 && !reflect.DeepEqual(earlier[0], want)
 	return w.keep(edit{
-		path: at.path, chartPath: at.chartPath, unit: cmp.Or(at.unit, at.path), want: want, live: live, omitted: at.omitted,
+		path: at.path, chartPath: at.chartPath, reported: cmp.Or(at.missingFrom, at.path), unit: cmp.Or(at.unit, at.path),
+		want: want, live: live, omitted: at.omitted,
 		chartChanged: baselineDiffers || slices.ContainsFunc(earlier, isLive),
 		filledIn:     w.filledIn(at, earlier, want, live),
 		byServer:     at.byServer(want, live),
@@ -235,9 +240,6 @@ func (w editWalk) fields(at position, earlier []any, want, live map[string]any) 
 			out[name] = value
 		}
 	}
-	if !closed && !w.touchesIgnored(at) {
-		return out
-	}
 	for _, name := range slices.Sorted(maps.Keys(live)) {
 		// Elsewhere only a field that the chart drops is lost, with all that is in it.
 		before := fieldIn(earlier, name)
@@ -259,6 +261,7 @@ func (w editWalk) sharedItems(at position, earlier []any, want, live []any) []an
 		visit, place := w.value, at.item(i, j)
 		if j < 0 {
 			visit, place = w.whole, at.item(i, i)
+			place.missingFrom = at.path
 		}
 		if value, ok := visit(place, before[i], want[i], itemAt(live, j)); ok {
 			out = append(out, value)
@@ -294,11 +297,14 @@ func (w editWalk) atomicItems(at position, earlier []any, want, live []any) []an
 	return out
 }
 
-// pathsOf returns the paths of some edits, without those that lie within an earlier one.
+// pathsOf returns the reported paths of some edits, without those that lie within another.
 func pathsOf(edits []edit) (paths []string) {
 	for _, e := range edits {
-		if len(paths) == 0 || !manifest.Within(e.path, paths[len(paths)-1]) {
-			paths = append(paths, e.path)
+		for len(paths) > 0 && manifest.Within(paths[len(paths)-1], e.reported) {
+			paths = paths[:len(paths)-1]
+		}
+		if len(paths) == 0 || !manifest.Within(e.reported, paths[len(paths)-1]) {
+			paths = append(paths, e.reported)
 		}
 	}
 	return paths

@@ -112,8 +112,8 @@ func TestThreeWay(t *testing.T) {
 		"so do the rules of an aggregating role": {
 			role, []string{"rules: []"}, "rules: []", "rules: [{verbs: [get]}]", "rules: [{verbs: [get]}]",
 		},
-		"dropping replicas does not scale down": {deployment, []string{"{replicas: 6}"}, "{paused: true}", "{replicas: 6}", "{replicas: 6, paused: true}"},
-		"but does scale up from zero":           {deployment, []string{"{replicas: 0}"}, "{paused: true}", "{replicas: 0}", "{paused: true}"},
+		"dropping replicas does not undo someone's scaling": {deployment, []string{"{replicas: 2}"}, "{paused: true}", "{replicas: 6}", "{replicas: 6, paused: true}"},
+		"but with no autoscaler it undoes the chart's own":  {deployment, []string{"{replicas: 6}"}, "{paused: true}", "{replicas: 6}", "{paused: true}"},
 		"a selector is the chart's as a whole": {
 			"apiVersion: v1\nkind: Service\nspec:\n  selector: ", []string{"{a: x}"}, "{a: x}", "{a: x, b: x}", "{a: x}",
 		},

@@ -33,30 +33,36 @@ func isPlaceholder(o *manifest.Object, path string, value any) bool {
 }
 
 // leftToController returns want with a null at the path whose live value stays whoever has set it, if there
-// is one: the rules of an aggregating role, or the replicas of a workload whose chart stops setting them,
-// as it does for an autoscaler. Dropping those must not scale the workload down to one.
-func leftToController(want, live *manifest.Object, earlier []*manifest.Object) (_ *manifest.Object, path string) {
-	fields := maps.Clone(want.Object)
-	if manifest.Is(want, clusterRole) && fields["aggregationRule"] != nil {
-		fields["rules"] = nil
-		return &manifest.Object{Object: fields}, rulesPath
+// is one: the rules of an aggregating role, or replicas that the chart leaves to an autoscaler.
+func (u update) leftToController() (_ *manifest.Object, path string) {
+	fields := maps.Clone(u.want.Object)
+	switch {
+	case manifest.Is(u.want, clusterRole) && fields["aggregationRule"] != nil:
+		fields["rules"], path = nil, rulesPath
+	case u.handsOverReplicas():
+		spec := maps.Clone(mapAt(u.want, []string{"spec"}))
+		spec["replicas"] = nil
+		fields["spec"], path = spec, replicasPath
 	}
-	spec, _ := fields["spec"].(map[string]any)
-	replicas, _ := fieldAt(live.Object, "spec", "replicas").(int64)
+	return &manifest.Object{Object: fields}, path
+}
+
+// handsOverReplicas reports whether the chart has stopped setting the replicas, so that the update would
+// scale the workload down to one, although someone else is in charge of them.
+func (u update) handsOverReplicas() bool {
+	spec := mapAt(u.want, []string{"spec"})
+	replicas, _ := fieldAt(u.live.Object, "spec", "replicas").(int64)
 	if spec == nil || spec["replicas"] != nil || replicas <= 1 {
-		return want, ""
+		return false
 	}
+	earlier := fieldIn(fieldIn(contents(u.earlier), "spec"), "replicas")
 	// Server-side apply removes a field that only it has set, and it has set those that it has kept.
-	applied := slices.ContainsFunc(live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
+	applied := slices.ContainsFunc(u.live.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool {
 		return appliedBy(e, FieldManager) && fieldsOf(e).Has(fieldpath.MakePathOrDie("spec", "replicas"))
 	})
-	if !applied && !anySet(fieldIn(fieldIn(contents(earlier), "spec"), "replicas")) {
-		return want, ""
-	}
-	spec = maps.Clone(spec)
-	spec["replicas"] = nil
-	fields["spec"] = spec
-	return &manifest.Object{Object: fields}, replicasPath
+	scaledByOthers := !slices.Contains(earlier, any(replicas))
+	ignored := slices.Contains(u.compared.ignored, replicasPath)
+	return (applied || anySet(earlier)) && (u.Autoscaled || ignored || scaledByOthers)
 }
 
 // sendable returns o as it is written: without the server's own metadata, and without the nulls that mean

@@ -116,7 +116,7 @@ func (a Applier) newUpdate(want, live *manifest.Object, h History) update {
 		u.earlier = append(u.earlier, fieldsSetByHelm(live))
 	}
 	u.compared = comparison{shape: liveShapeOf(live), earlier: u.earlier, ignored: manifest.IgnoredPaths(a.Ignore, want)}
-	u.compared.want, u.compared.controlled = leftToController(u.want, live, u.earlier)
+	u.compared.want, u.compared.controlled = u.leftToController()
 	if want.Object["status"] != nil {
 		u.compared.ignored = append(u.compared.ignored, "/status")
 	}

@@ -45,7 +45,8 @@ const (
 		aggregationRule: {clusterRoleSelectors: [{matchLabels: {part-of: $NS}}]}}`
 	webhook = `{apiVersion: admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, metadata: {name: $NS}, webhooks: [{name: a.example.org,
 		sideEffects: None, admissionReviewVersions: [v1], clientConfig: {caBundle: "", service: {name: a, namespace: $NS}}}]}`
-	job = `{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: $NS}, spec: {ttlSecondsAfterFinished: 0,
+	policy = `{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: closed, namespace: $NS}, spec: {podSelector: {}, policyTypes: [Ingress], ingress: []}}`
+	job    = `{apiVersion: batch/v1, kind: Job, metadata: {name: once, namespace: $NS}, spec: {ttlSecondsAfterFinished: 0,
 		template: {spec: {restartPolicy: Never, containers: [{name: c, image: i}]}}}}`
 	widget    = `{apiVersion: example.org/v1, kind: Widget, metadata: {name: w, namespace: $NS}, spec: {size: 1, pruned: x, keyed: [{id: a, v: 1}], set: [a], atomic: [{v: 1}]}}`
 	widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.example.org}, spec: {
@@ -127,6 +128,23 @@ func TestDetectAndCorrect(t *testing.T) {
 		"UntouchedWidget":      {reason: "Pruned and defaulted fields are not drift.", object: widget},
 		"Aggregated":           {reason: "A controller owns these rules.", object: aggregate, edits: []string{add("/rules", "[]")}},
 		"InjectedCA":           {reason: "An empty bundle is a placeholder.", object: webhook, edits: []string{add("/webhooks/0/clientConfig/caBundle", "YQ==")}},
+		"FilledKey":            {reason: "So is an empty key of a Secret.", object: secret, edits: []string{add("/data/empty", "eA==")}, after: map[string]string{"/data/empty": "eA=="}},
+		"OpenedPolicy": {
+			reason: "An empty list is a value.", object: policy, edits: []string{add("/spec/ingress", "[{}]")},
+			want: []string{"/spec/ingress"}, after: map[string]string{"/spec/ingress": "null"},
+		},
+		"NarrowedPolicy": {
+			reason: "So is an empty selector.", object: policy, edits: []string{add("/spec/podSelector", "{matchLabels: {a: b}}")},
+			want: []string{"/spec/podSelector/matchLabels"}, after: map[string]string{"/spec/podSelector": "{}"},
+		},
+		"WidenedRule": {
+			reason: "What is added inside an item of an atomic list is no default.", object: role, edits: []string{add("/rules/0/resourceNames", "[a]")},
+			want: []string{"/rules/0/resourceNames"}, after: map[string]string{"/rules/0/resourceNames": "null"},
+		},
+		"SelectorKey": {
+			reason: "One more key selects other Pods.", object: strings.Replace(service, "spec: {", "spec: {selector: {a: b}, ", 1), edits: []string{add("/spec/selector/c", "d")},
+			want: []string{"/spec/selector/c"}, after: map[string]string{"/spec/selector": "{a: b}"},
+		},
 		"OthersFields": {
 			reason: "Only the chart's fields are compared and repaired, wherever they have moved.", object: deployment,
 			edits: []string{
@@ -190,13 +208,13 @@ func TestDetectAndCorrect(t *testing.T) {
 				remove(container + "/env/0/value"), add(container+"/env/0/valueFrom", "{fieldRef: {fieldPath: metadata.name}}"),
 				remove(pod + "/volumes/0/emptyDir"), add(pod+"/volumes/0/hostPath", "{path: /}"),
 			},
-			want:  []string{"/spec/strategy/type", container + "/env/0/value", pod + "/volumes/0/emptyDir"},
+			want:  []string{"/spec/strategy/type", "/spec/strategy/rollingUpdate", container + "/env/0/value", pod + "/volumes/0/emptyDir", pod + "/volumes/0/hostPath"},
 			after: map[string]string{"/spec/strategy": "{type: Recreate}", container + "/env/0": `{name: A, value: "1"}`, pod + "/volumes": "[{name: tmp, emptyDir: {}}]"},
 		},
 		"AtomicItem": {
 			reason: "Nothing is kept of an item that took the place of ours.", object: deployment,
 			edits: []string{add(pod+"/tolerations", "[{key: b, operator: Exists, effect: NoSchedule}]")},
-			want:  []string{pod + "/tolerations/0/key"}, after: map[string]string{pod + "/tolerations": "[{key: a, operator: Exists}]"},
+			want:  []string{pod + "/tolerations/0/key", pod + "/tolerations/0/effect"}, after: map[string]string{pod + "/tolerations": "[{key: a, operator: Exists}]"},
 		},
 		"WidenedRole": {
 			reason: "An atomic list is the chart's as a whole.", object: role, edits: []string{add("/rules/0/verbs/-", "delete")},
@@ -318,8 +336,8 @@ func TestReadOnlyCredentials(t *testing.T) {
 	f.wantDrift("What the server fills in or drops is not drift.", objs, nil, nil, nil)
 
 	f.edit(objs[0], add("/spec/replicas", "1"), add(pod+"/hostNetwork", "true"), remove(container+"/args"))
-	f.edit(objs[1], add("/data/empty", "eA=="))
-	want := append(driftOf(objs[0], "/spec/replicas", container+"/args", pod+"/hostNetwork"), driftOf(objs[1], "/data/empty")...)
+	f.edit(objs[1], add("/data/empty", "eA=="), remove("/data/user"))
+	want := append(driftOf(objs[0], "/spec/replicas", container+"/args", pod+"/hostNetwork"), driftOf(objs[1], "/data/user")...)
 	f.wantDrift("A zero that the server keeps is still the chart's.", objs, nil, nil, want)
 }
 

@@ -26,7 +26,7 @@ func (j *job) deployment() helm.Deployment {
 
 func (j *job) deploy(ctx context.Context) error {
 	d, x := j.deployment(), j.Decision
-	if x.Apply != nil {
+	if x.HookRun != nil {
 		// A hook may have added the APIs that the chart looks for.
 		d.Requested = time.Now()
 	}
@@ -47,7 +47,7 @@ func (j *job) dryRun(ctx context.Context) error {
 
 // deployPreview returns the deployment of an install or an upgrade, to run dry.
 func (j *job) deployPreview(op common.Operation) helm.Preview {
-	before, _ := hooks.Apply{Hooks: j.hooks(), Operation: op}.Due()
+	before, _ := hooks.HookRun{Hooks: j.hooks(), Operation: op}.Due()
 	return helm.Preview{Deployment: j.deployment(), Install: op == common.OperationInstall, AfterOwnHooks: len(before) > 0}
 }
 

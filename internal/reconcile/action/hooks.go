@@ -13,7 +13,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/reconcile/hooks"
 )
 
-const applyIDLength = 8
+const runIDLength = 8
 
 // A hookError says that one of the Release's hooks failed, and its action did not.
 type hookError struct{ error }
@@ -45,7 +45,7 @@ func (j *job) runHooks(ctx context.Context) error {
 }
 
 func (j *job) attempt(ctx context.Context) hooks.Outcome {
-	a, h := j.apply(), j.Decision.Release.History
+	a, h := j.hookRun(), j.Decision.Release.History
 	if ns := j.Inputs.NamespaceMetadata(); ns != nil && h.Absent() && !a.AfterHelm && a.Runs() {
 		if err := j.client.EnsureNamespace(ctx, *ns, h); err != nil {
 			return hooks.Outcome{HookErr: err}
@@ -67,7 +67,7 @@ func (j *job) attempt(ctx context.Context) hooks.Outcome {
 // those before stay in view.
 func (j *job) showHooks(results []hooks.Result) {
 	all := slices.DeleteFunc(slices.Clone(j.Decision.EarlierHooks), func(r common.HookResult) bool {
-		return !j.Decision.Apply.AfterHelm || r.Event == hooks.EventPostUninstall || r.Event == hooks.EventPostSync || r.Event == hooks.EventCleanup
+		return !j.Decision.HookRun.AfterHelm || r.Event == hooks.EventPostUninstall || r.Event == hooks.EventPostSync || r.Event == hooks.EventCleanup
 	})
 	for _, r := range results {
 		all = append(all, common.HookResult(r))
@@ -75,11 +75,11 @@ func (j *job) showHooks(results []hooks.Result) {
 	j.task.hooks.Store(&all)
 }
 
-func (j *job) apply() hooks.Apply {
-	saved, rel := j.Decision.Apply, j.Decision.Release
-	a := hooks.Apply{
+func (j *job) hookRun() hooks.HookRun {
+	saved, rel := j.Decision.HookRun, j.Decision.Release
+	a := hooks.HookRun{
 		Operation: saved.Operation, Attempt: saved.Attempt, AfterHelm: saved.AfterHelm,
-		ID:         revision.Hash(saved.Inputs, string(saved.StartedAt))[:applyIDLength],
+		ID:         revision.Hash(saved.Inputs, string(saved.StartedAt))[:runIDLength],
 		HelmFailed: saved.AfterHelm && rel.Summary.State == revision.Failed,
 		Owner:      j.Inputs.Desired.Owner, ProviderConfig: rel.Place.ProviderConfig, Namespace: rel.Place.Namespace, Release: rel.Place.Name,
 		ChartName: saved.Chart, ChartVersion: saved.ChartVersion,

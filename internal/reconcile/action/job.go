@@ -50,7 +50,7 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.hideRevisions(ctx); err != nil {
 		return err
 	}
-	if j.Decision.Apply != nil {
+	if j.Decision.HookRun != nil {
 		return j.runHooks(ctx)
 	}
 	return j.act(ctx)

@@ -27,10 +27,10 @@ func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, secrets
 	return p, secrets, err
 }
 
-// Unexplained is helm.Client.Unexplained for the spec and the chart of a request.
-func (r *Runner) Unexplained(ctx context.Context, c *helm.Client, req Request, foreignLabels string) (refs []manifest.Ref, err error) {
+// DiffersFromStored is helm.Client.Unexplained for the spec and the chart of a request.
+func (r *Runner) DiffersFromStored(ctx context.Context, c *helm.Client, req Request, foreignLabels string) (refs []manifest.Ref, err error) {
 	err = r.do(ctx, c, req, func(ctx context.Context, j *job) (err error) {
-		refs, err = j.client.Unexplained(ctx, j.deployment(), foreignLabels)
+		refs, err = j.client.DiffersFromStored(ctx, j.deployment(), foreignLabels)
 		return err
 	})
 	return refs, err
@@ -61,7 +61,7 @@ func (j *job) preview(ctx context.Context, a decide.Action) (p plan.Plan, err er
 	case a == decide.Adopt && ns != nil:
 		return j.client.PreviewAdopt(ctx, j.options(), *ns)
 	case a == decide.RunHooks:
-		return j.withHooks(p, j.Decision.Apply.Operation), nil
+		return j.withHooks(p, j.Decision.HookRun.Operation), nil
 	default:
 		return p, nil
 	}
@@ -86,7 +86,7 @@ func (j *job) withHooks(p plan.Plan, op common.Operation) plan.Plan {
 		}
 		return all
 	}
-	before, after := hooks.Apply{Hooks: j.hooks(), Operation: op, AfterHelm: j.Decision.Apply != nil && j.Decision.Apply.AfterHelm}.Due()
+	before, after := hooks.HookRun{Hooks: j.hooks(), Operation: op, AfterHelm: j.Decision.HookRun != nil && j.Decision.HookRun.AfterHelm}.Due()
 	p.Hooks = slices.Concat(planned(before), p.Hooks, planned(after))
 	return p
 }

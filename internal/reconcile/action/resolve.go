@@ -43,7 +43,7 @@ func Resolve(ctx context.Context, charts *source.Fetcher, in inputs.Inputs, d de
 	}
 	chart := &decide.Chart{
 		Name: a.Name, Version: a.Version, Content: revision.Hash(a.Content), Digest: a.Digest, Commit: a.Commit,
-		Refreshed: d.Refresh, Chosen: ref.Ranged(), Newer: newerVersion(ref, a.HeldBack),
+		Refreshed: d.Refresh, Chosen: ref.Ranged(), Newer: newerVersion(ref, a.TooNew),
 	}
 	if a.OwnContent != "" {
 		chart.OwnContent = revision.Hash(a.OwnContent)
@@ -51,7 +51,7 @@ func Resolve(ctx context.Context, charts *source.Fetcher, in inputs.Inputs, d de
 	return Result{Result: decide.Result{Chart: chart}, Archive: a}, nil
 }
 
-func newerVersion(ref reference.Reference, held reference.HeldBack) *common.NewerVersion {
+func newerVersion(ref reference.Reference, held reference.TooNew) *common.NewerVersion {
 	switch {
 	case held.Version != "":
 		return &common.NewerVersion{

@@ -10,46 +10,53 @@ import (
 
 const planIDLength = 10
 
-// approved returns x if it may go ahead, and otherwise the step that gets it
-// approved.
-func (s *situation) approved(x Decision) Decision {
-	if !s.Manual {
-		return x
+// approved returns the step if it may go ahead, and otherwise the one that gets it approved.
+func approved(d *Desired, r *subject, m *State, step Step) Step {
+	if !d.Manual {
+		return step
 	}
-	change := string(Uninstall)
-	if x.Action != Uninstall {
-		change = revision.Hash(s.PlanKey, s.Chart.Content)
-	}
-	base := s.History
-	if x.Action == Install {
-		// Failed installs come and go with remediation.
-		base = base[:len(base)-len(base.Live())]
-	}
-	record := base.Last().UID
-	if x.Action == Uninstall {
+	change, record := string(Uninstall), r.last.UID
+	switch step.Action {
+	case Uninstall:
 		// The records may be lost.
-		record = cmp.Or(record, s.OwnedRecord)
+		record = cmp.Or(record, m.OwnedRecord)
+	case Install:
+		// Failed installs come and go with remediation.
+		record = r.History[:len(r.History)-len(r.History.Live())].Last().UID
+		fallthrough
+	default:
+		change = revision.Hash(d.PlanKey, m.Chart.Content)
 	}
 	id := revision.Hash(change, record)[:planIDLength]
 	// A revision that is left from an approved attempt carries the approval on.
-	retry := s.last.Approved == change && (s.last.State != revision.Uninstalled || s.last.FirstInstall)
-	if s.Approve == id || retry {
-		x.Approved = change
-		return x
+	retry := r.last.Approved == change && (r.last.State != revision.Uninstalled || r.last.FirstInstall)
+	switch {
+	case d.Approve == id || retry:
+		step.Approved = change
+		return step
+	case m.Plan == nil || m.Plan.ID != id:
+		return makePlan(d, r, m.Chart, step, id)
 	}
-	if s.Plan == nil || s.Plan.ID != id {
-		p := act(Plan, common.ReasonPlanning, "%s", x.Message)
-		p.Plan = &common.Plan{ID: id, Action: common.Operation(x.Action)}
-		return p
+	waiting := wait(common.ReasonAwaitingApproval, time.Time{}, "%s (%s): set the annotation %s to %s to apply it", m.Plan.Summary, step.Message, common.AnnotationApprove, id)
+	if d.Approve != "" {
+		waiting.Message += "; the present approval is for other inputs, other chart content or an earlier revision"
 	}
-	w := wait(common.ReasonAwaitingApproval, time.Time{}, "%s (%s): set the annotation %s to %s to apply it", s.Plan.Summary, x.Message, common.AnnotationApprove, id)
-	if s.Approve != "" {
-		w.Message += "; the present approval is for other inputs, other chart content or an earlier revision"
-	}
-	w.Plan = s.Plan
-	return w
+	waiting.Plan = m.Plan
+	return waiting
 }
 
-// withdrawn reports whether the last revision, which matches the spec, is a
-// rollback that still carries the approval of the change that it undid.
-func (s *situation) withdrawn() bool { return s.last.Rollback && s.last.Approved != "" }
+func makePlan(d *Desired, r *subject, chart *Chart, of Step, id string) Step {
+	step := act(Plan, common.ReasonPlanning, "%s", of.Message)
+	step.Plan = &common.Plan{ID: id, Action: common.Operation(of.Action)}
+	if of.Action == Uninstall {
+		return step
+	}
+	step.Plan.ToVersion = chart.Version
+	if chart.Refreshed {
+		step.Plan.RefreshedFor = planBasis(d, r)
+	}
+	return step
+}
+
+// planBasis changes when a plan is outdated by anything but its chart.
+func planBasis(d *Desired, r *subject) string { return revision.Hash(d.PlanKey, r.last.UID) }

@@ -1,6 +1,7 @@
 package decide
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -144,65 +145,87 @@ func (all Backoffs) withoutErrors(except Action) Backoffs {
 	return all
 }
 
-// backOff holds x back if its action has run too recently, and adds the error to show.
-func (s *situation) backOff(x Decision) Decision {
-	if !x.Action.Operates() {
-		// No failed action is due any more, but a refresh of the chart may still be wanted.
-		keep := Nothing
-		if s.refreshWanted() {
-			keep = Resolve
+// timingOf says whether an action has to wait because it has run too recently, and when the next
+// backoff ends that bears on it.
+func timingOf(d *Desired, now time.Time, m *State, a Action) (Timing, time.Time) {
+	ahead := func(t time.Time) time.Time {
+		if now.Before(t) {
+			return t
 		}
-		s.Backoffs = s.Backoffs.withoutErrors(keep)
+		return time.Time{}
 	}
-	x.Held = !s.ungated && s.Now.Before(s.Backoffs[x.Action].Until)
-	for a, b := range s.Backoffs {
-		if until := b.Until; s.Now.Before(until) && (a == x.Action || a == Resolve) {
-			x.wakeAt(until)
-		}
+	until := ahead(m.Backoffs[a].Until)
+	if a.deploys() {
+		until = earliest(until, ahead(m.Feedback.Until))
 	}
-	if !s.ungated {
-		x = s.Feedback.delay(x, s.Now)
+	next := earliest(until, ahead(m.Backoffs[Resolve].Until))
+	if until.IsZero() || d.ungated {
+		return Due, next
 	}
-	return s.withError(x)
+	return BackingOff, next
 }
 
-// withError sets x.Error to the latest error that still stands or, failing that, says that
-// an action keeps being due again, and why.
-func (s *situation) withError(x Decision) Decision {
+// standingError returns the latest error that still stands or, failing that, says that an action keeps
+// being due again, and why. The time is when that notice ends, or zero.
+func standingError(now time.Time, m *State, step Step) (problem *Problem, ends time.Time) {
 	var latest Backoff
-	x.Error = s.Feedback.problem(x)
-	for a, b := range s.Backoffs {
-		if b.Error != nil && (latest.Error == nil || b.At.After(latest.At) || b.At.Equal(latest.At) && b.Error.Message < latest.Error.Message) {
+	problem = m.Feedback.problem(step)
+	for a, b := range m.Backoffs {
+		if b.isLaterErrorThan(latest) {
 			latest = b
 		}
 		// Repeated drift is reported by the Drifted condition.
-		if end := b.Until.Add(repeatNotice); b.Runs > freeRuns && a != Repair && a != reading && s.Now.Before(end) {
-			x.Error = &Problem{common.ReasonAnotherWriter, "another writer keeps changing the Helm release, so the provider backs off: " +
+		repeats := b.Runs > freeRuns && a != Repair && a != reading
+		if end := b.Until.Add(repeatNotice); repeats && now.Before(end) {
+			problem = &Problem{common.ReasonAnotherWriter, "another writer keeps changing the Helm release, so the provider backs off: " +
 				"look for a second control plane with this Release, or a pipeline that runs helm"}
-			x.wakeAt(end)
+			ends = earliest(ends, end)
 		}
 	}
-	if latest.Error != nil {
-		x.Error = latest.Error
-	}
-	return x
+	return cmp.Or(latest.Error, problem), ends
 }
 
-// readAgain schedules the next pass after one that could not read something, or that
-// found the release deployed but not Ready, where no watch tells when that is over.
-func (s *situation) readAgain(x *Decision, failed, notReady bool) {
-	b := s.Backoffs[reading]
+// isLaterErrorThan orders errors of one moment by their text, so that the same one is always shown.
+func (b Backoff) isLaterErrorThan(other Backoff) bool {
 	switch {
-	case failed:
-		b.Failures++
-		x.wakeAt(s.Now.Add(errorDelay(b.Failures)))
-	case notReady:
-		b = Backoff{Runs: b.Runs + 1}
-		x.wakeAt(s.Now.Add(Delay(time.Second, 15*time.Second, b.Runs)))
-	case b == Backoff{}:
-		return
+	case b.Error == nil || other.Error == nil:
+		return b.Error != nil
+	case b.At.Equal(other.At):
+		return b.Error.Message < other.Error.Message
 	default:
-		b = Backoff{}
+		return b.At.After(other.At)
 	}
-	s.Backoffs = s.Backoffs.with(reading, b)
+}
+
+// A readOutcome is how a pass's own reading has gone.
+type readOutcome int
+
+const (
+	readDone readOutcome = iota
+	readFailed
+	// readUnwatched has found something to wait for, and no watch tells when that is over.
+	readUnwatched
+)
+
+func unwatchedIf(unwatched bool) readOutcome {
+	if unwatched {
+		return readUnwatched
+	}
+	return readDone
+}
+
+// afterReading takes in a pass's reading, and returns when to read again, or zero.
+func (all Backoffs) afterReading(now time.Time, outcome readOutcome) (Backoffs, time.Time) {
+	switch b := all[reading]; {
+	case outcome == readFailed:
+		b.Failures++
+		return all.with(reading, b), now.Add(errorDelay(b.Failures))
+	case outcome == readUnwatched:
+		b = Backoff{Runs: b.Runs + 1}
+		return all.with(reading, b), now.Add(Delay(time.Second, 15*time.Second, b.Runs))
+	case b != Backoff{}:
+		return all.with(reading, Backoff{}), time.Time{}
+	default:
+		return all, time.Time{}
+	}
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
 // Releases that change together share a download that is this recent: sharedFor in
@@ -34,7 +33,7 @@ type Chart struct {
 	// Commit and OwnContent are set for a chart from Git. OwnContent is Content without
 	// the dependencies that were downloaded.
 	Commit, OwnContent string
-	// Chosen is true if the version was chosen from a range. Newer is then what minAge held back.
+	// Chosen is true if the version was chosen from a range. Newer is then what is too new for minAge.
 	Chosen bool
 	Newer  *common.NewerVersion
 }
@@ -45,7 +44,8 @@ func (c *Chart) Identity() string { return cmp.Or(c.OwnContent, c.Content) }
 
 // downloaded returns the state once op has downloaded a chart.
 func (s State) downloaded(op Operation, c *Chart, d Desired, now time.Time) State {
-	if s.Chart = c; c.Refreshed {
+	s.Chart = c
+	if c.Refreshed {
 		s.RefreshedAt, s.Refresh = now, s.Refresh && op.For.Request != d.Request
 	}
 	// A refresh that is pinned to an approved version clears it, or it would stay due.
@@ -55,86 +55,87 @@ func (s State) downloaded(op Operation, c *Chart, d Desired, now time.Time) Stat
 	return s
 }
 
-// stillHeldBack returns NewerVersion without what the spec no longer waits for, and with the
-// time that today's minAge gives.
-func (s *situation) stillHeldBack() *common.NewerVersion {
-	if s.NewerVersion == nil || !s.Reference.WaitsForAge() || s.Goal != Present {
+// stillTooNew returns newer without what the spec no longer waits for, and with the time that today's minAge gives.
+func stillTooNew(d *Desired, r *subject, newer *common.NewerVersion) *common.NewerVersion {
+	if newer == nil || !d.Reference.WaitsForAge() || d.Goal != Present {
 		return nil
 	}
-	over := func(version string) bool { return !s.Reference.Admits(version) || version == s.Summary.Version }
-	held := s.NewerVersion.DeepCopy()
-	held.Until = common.At(s.Reference.OldEnoughAt(held.Published.Time()))
-	if held.Version == "" || over(held.Version) {
-		held = &common.NewerVersion{Undated: held.Undated}
+	over := func(version string) bool { return !d.Reference.Admits(version) || version == r.Summary.Version }
+	newer = newer.DeepCopy()
+	newer.Until = common.At(d.Reference.OldEnoughAt(newer.Published.Time()))
+	if newer.Version == "" || over(newer.Version) {
+		newer = &common.NewerVersion{Undated: newer.Undated}
 	}
-	if held.Undated = slices.DeleteFunc(held.Undated, over); held.Version == "" && len(held.Undated) == 0 {
+	newer.Undated = slices.DeleteFunc(newer.Undated, over)
+	if newer.Version == "" && len(newer.Undated) == 0 {
 		return nil
 	}
-	return held
+	return newer
 }
 
-func resolve() Decision { return act(Resolve, common.ReasonResolving, "downloading the chart") }
+func resolve() Step { return act(Resolve, common.ReasonResolving, "downloading the chart") }
 
 // nextRefresh is when refreshInterval next comes due, if that is still ahead. It comes due
-// early when a version that minAge held back is old enough.
-func (s *situation) nextRefresh() time.Time {
-	at := s.RefreshedAt.Add(s.RefreshInterval)
-	if held := s.stillHeldBack(); held != nil && held.Version != "" && held.Until.Time().Before(at) {
-		at = held.Until.Time()
+// early when a version that was too new is old enough.
+func nextRefresh(d *Desired, now time.Time, r *subject, m *State) time.Time {
+	at := m.RefreshedAt.Add(d.RefreshInterval)
+	if newer := stillTooNew(d, r, m.NewerVersion); newer != nil && newer.Version != "" && newer.Until.Time().Before(at) {
+		at = newer.Until.Time()
 	}
-	if s.RefreshInterval > 0 && at.After(s.Now) {
+	if d.RefreshInterval > 0 && at.After(now) {
 		return at
 	}
 	return time.Time{}
 }
 
-func (s *situation) refreshWanted() bool {
-	return s.Refresh || s.planNeedsRefresh() || s.RefreshInterval > 0 && s.nextRefresh().IsZero()
+func refreshWanted(d *Desired, now time.Time, r *subject, m *State) bool {
+	intervalIsOver := d.RefreshInterval > 0 && nextRefresh(d, now, r, m).IsZero()
+	return m.Refresh || intervalIsOver || planNeedsRefresh(d, r, m)
 }
 
 // planNeedsRefresh reports whether the plan is for a chart that a refresh found, and that a
 // restart has lost. Without another refresh the release would look up to date.
-func (s *situation) planNeedsRefresh() bool {
-	return s.Plan != nil && s.Manual && s.Chart == nil && s.Plan.RefreshedFor == s.planBasis()
+func planNeedsRefresh(d *Desired, r *subject, m *State) bool {
+	return m.Plan != nil && d.Manual && m.Chart == nil && m.Plan.RefreshedFor == planBasis(d, r)
 }
-
-// planBasis changes when a plan is outdated by anything but its chart.
-func (s *situation) planBasis() string { return revision.Hash(s.PlanKey, s.last.UID) }
 
 // refreshDue is like refreshWanted, but lets other work go ahead while the host is down.
-func (s *situation) refreshDue() bool {
-	return s.planNeedsRefresh() || s.refreshWanted() && !s.Now.Before(s.Backoffs[Resolve].Until)
+func refreshDue(d *Desired, now time.Time, r *subject, m *State) bool {
+	if now.Before(m.Backoffs[Resolve].Until) {
+		return planNeedsRefresh(d, r, m)
+	}
+	return refreshWanted(d, now, r, m)
 }
 
-func (s *situation) download() Download {
-	d := Download{Refresh: s.refreshWanted(), NotBefore: s.Now.Add(-sharedFor)}
-	d.Candidates = s.candidates(d.Refresh)
+func download(d *Desired, now time.Time, r *subject, m *State) Download {
+	get := Download{Refresh: refreshWanted(d, now, r, m), NotBefore: now.Add(-sharedFor)}
+	get.Candidates = candidates(d, r, m, get.Refresh)
 	failing := false
-	for _, b := range s.Backoffs {
+	for _, b := range m.Backoffs {
 		failing = failing || b.Error != nil
 	}
-	switch first := d.Candidates[0]; {
-	case s.Refresh || failing || s.Plan != nil:
-		d.NotBefore = s.Now
-	case d.Refresh || first.Ranged() || first.Floating():
-		d.NotBefore = s.Now.Add(-sharedMovingFor)
+	switch first := get.Candidates[0]; {
+	case m.Refresh || failing || m.Plan != nil:
+		get.NotBefore = now
+	case get.Refresh || first.Ranged() || first.Floating():
+		get.NotBefore = now.Add(-sharedMovingFor)
 	}
-	return d
+	return get
 }
 
 // candidates chooses the chart's version. What a range, a tag or a branch once gave is kept until a
 // refresh, even if the records are lost.
-func (s *situation) candidates(refresh bool) []reference.Reference {
-	ref, have := s.Reference, s.Summary
-	if len(s.History) == 0 {
-		have = s.Seen
+func candidates(d *Desired, r *subject, m *State, refresh bool) []reference.Reference {
+	ref, have := d.Reference, r.Summary
+	if len(r.History) == 0 {
+		have = m.Seen
 	}
-	first := !s.recordsLost() && (s.History.Absent() || s.History.FirstInstall(s.Owner))
+	first := !recordsLost(r, m) && (r.History.Absent() || r.History.FirstInstall(d.Owner))
 	sameName := ref.Name() == have.Chart
-	if !first && (sameName || s.last.Origin == s.Labels.Origin) {
+	if !first && (sameName || r.last.Origin == d.Labels.Origin) {
 		ref = ref.NotBelow(have.Version)
 	}
-	if plan := s.Plan; plan != nil && plan.ID == s.Approve && ref.Ranged() && ref.Admits(plan.ToVersion) {
+	if plan := m.Plan; plan != nil && plan.ID == d.Approve && ref.Ranged() && ref.Admits(plan.ToVersion) {
 		if refresh {
 			// If the approved version is gone, another one makes another plan.
 			return []reference.Reference{ref.Pin(plan.ToVersion, ""), ref}
@@ -144,19 +145,19 @@ func (s *situation) candidates(refresh bool) []reference.Reference {
 	switch {
 	case first || refresh:
 		return []reference.Reference{ref}
-	case have.Commit != "" && s.last.Source == s.Labels.Source:
+	case have.Commit != "" && r.last.Source == d.Labels.Source:
 		return []reference.Reference{ref.PinCommit(have.Commit)}
-	case have.Commit != "" && len(s.History) == 0 && ref.InGit():
+	case have.Commit != "" && len(r.History) == 0 && ref.InGit():
 		// Only the lost records knew whether the commit came from this reference.
 		return []reference.Reference{ref.PinCommit(have.Commit), ref}
-	case !ref.Versioned() && s.last.Source == s.Labels.Source && have.Digest != "":
+	case !ref.Versioned() && r.last.Source == d.Labels.Source && have.Digest != "":
 		return []reference.Reference{ref.Pin("", have.Digest)}
-	case ref.Floating() && len(s.History) == 0 && have.Digest != "":
+	case ref.Floating() && len(r.History) == 0 && have.Digest != "":
 		// Only the lost records knew whether the digest came from this reference.
 		return []reference.Reference{ref.Pin("", have.Digest), ref}
 	case !ref.Ranged() || !ref.Admits(have.Version):
 		return []reference.Reference{ref}
-	case s.last.Origin == s.Labels.Origin || s.last.Source == "" && sameName:
+	case r.last.Origin == d.Labels.Origin || r.last.Source == "" && sameName:
 		return []reference.Reference{ref.Pin(have.Version, "")}
 	case sameName:
 		// A mirror is expected to have the deployed version, but need not.

@@ -48,7 +48,7 @@ func TestWhichCommitIsDownloaded(t *testing.T) {
 		}, []string{commit, "main"}},
 	} {
 		d, o, state := runningFrom(t, reference.Spec{Git: reference.GitSpec{URL: "https://git.example/ops", Ref: "main"}}, commit)
-		o.Comparison.Changes = []string{"values changed"}
+		d.Values.Hash = "changed"
 		tc.change(&d, &o, &state)
 		x, _ := decide.Decide(d, o, state)
 		var got []string

@@ -3,10 +3,14 @@
 //
 // A pass calls State.Advance with the spec and the last operation's result, reads the
 // target, and calls Decide.
+//
+// A rule's arguments say what it reads: d is the spec, o the world, r the Helm release in
+// it that is being decided on, and m the memory. No rule changes what a pointer leads to.
 package decide
 
 import (
 	"cmp"
+	"fmt"
 	"strings"
 	"time"
 
@@ -14,291 +18,175 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
-// foreignGrace is added to waitTimeout before someone else's lock is broken.
-const foreignGrace = time.Minute
-
-// Decide returns the one step that brings the observed closer to the desired, and the
-// state to keep. If the decision has CheckGates, read Observed.Gates and call it again with
-// the same state. If it then has Serving or CheckDrift, do the same for Observed.Live.
-func Decide(d Desired, o Observed, state State) (Decision, State) {
-	s := &situation{Desired: d, Observed: o, State: state}
+// Decide returns the one step that brings the observed closer to the desired, and the state to keep.
+//
+// If the action is ReadGates, read Observed.Gates and call it again with the same state. If the decision
+// then ReadsObjects, do the same for Observed.Live.
+func Decide(d Desired, o Observed, m State) (x Decision, _ State) {
 	if d.ungated {
-		s.Order = Order{}
+		o.Order = Order{}
 	}
-	var x Decision
 	if o.Progress != nil {
-		x = s.follow()
+		x, m = follow(&d, &o, m)
 	} else {
-		x = s.locate()
+		x, m = locate(&d, &o, m)
 	}
-	x.CheckGates = s.checksGates
-	return s.giveUp(x), s.State
+	if x.Action == ReadGates {
+		return x, m
+	}
+	return giveUp(&d, o.Now, m, x)
 }
 
-// A situation is Decide's working copy of its arguments.
-type situation struct {
-	Desired
-	Observed
-	State
+// decideOn returns the decision for one Helm release. It notes what has been seen, names the release's
+// state, chooses the step for that, and notes the step.
+func decideOn(d *Desired, o *Observed, m State, release Release) (Decision, State) {
+	if release.Problem != nil {
+		return blocked(d, o.Now, m, nil, *release.Problem)
+	}
+	m = m.afterSeeing(d, o.Now, release)
+	r := assess(d, &m, release)
+	if d.Invalid != "" && needsInputs(d, r) {
+		return awaitInputs(d, o, m, r)
+	}
+	m.Attempts, m.UpstreamRetries = countAttempts(d, o.Now, r, &m), 0
 
-	// Release is the one being decided on, and last is its last revision.
-	Release
-	last revision.Revision
-	// checksGates is set once a rule has looked at Observed.Gates.
-	checksGates bool
+	step := choose(d, o, r, &m)
+	switch step.Action {
+	case ReadGates:
+		return Decision{Step: step}, m
+	case Blocked:
+		return blocked(d, o.Now, m, &release, Problem{step.Reason, step.Message})
+	default:
+		m = m.withoutSpentWork(d, step)
+		return conclude(d, o, m, r, withHooks(d, o.Now, r, &m, step))
+	}
 }
 
-// decideOn returns the step for one Helm release.
-func (s *situation) decideOn(r Release) Decision {
-	if r.Problem != nil {
-		return s.blocked(*r.Problem)
-	}
-	s.selectRelease(r)
-	if s.Invalid != "" && s.RollbackTo == "" && s.OtherOwner == "" && (s.Goal == movedAway || s.Goal == Present && s.mayChange()) {
-		return s.awaitInputs()
+// choose returns the step for the release's state.
+func choose(d *Desired, o *Observed, r *subject, m *State) Step {
+	switch {
+	case r.state == OwnedByOther && (d.Goal == Present || d.Goal == NotInstalled):
+		return stall(common.ReasonOwnedByOther, "the Helm release belongs to %s: give this Release another external name or namespace, or orphan that one", r.OtherOwner)
+	case d.Goal != Present:
+		return remove(d, o, r, m)
+	case d.RollbackTo != "":
+		return pinRevision(d, o, r, m)
+	case r.state != Absent && r.state != Corrupt && !mayChange(d, r):
+		return reportOnly(r)
 	}
 
-	s.Attempts, s.UpstreamRetries = s.countAttempts(), 0
-	x := s.next()
-	if x.Action == Nothing || s.Goal != Present {
-		s.Attempts = nil
+	switch r.state {
+	case Absent:
+		if !d.May.Create {
+			return stall(common.ReasonForbiddenByPolicy, "the Helm release does not exist, and managementPolicies lack Create")
+		}
+		return attempt(d, o, r, m, Install, "not installed")
+	case Corrupt:
+		return stall(common.ReasonCorruptRecord, "%s", r.Summary.Corrupt)
+	case Locked:
+		return unlock(d, o, r, m)
+	case Failed:
+		return remediate(d, o, r, m)
+	case RolledBack:
+		// The spec that failed may never be deployed, so this cannot wait for it.
+		return act(Adopt, common.ReasonRollingBack, "finishing the rollback to revision %d", r.last.Base)
+	case OutOfDate:
+		return attempt(d, o, r, m, Upgrade, strings.Join(r.comparison.Changes, "; "))
+	default:
+		return keep(d, o.Now, r, m)
 	}
-	if s.RollbackTo == "" {
-		x = s.withHooks(x)
-	}
-	if x.Failure == "" && s.Attempts != nil {
-		x.Failure, x.Steady = s.Attempts.LastError, false
-	}
-	x = s.withLive(x)
-	x = s.withArguments(s.backOff(x))
-	x.wakeAt(s.nextRefresh())
-	s.updateSaved(x)
-	return x
 }
 
-// awaitInputs returns the decision for a spec that cannot be deployed as it is.
-func (s *situation) awaitInputs() Decision {
-	if s.InvalidReason != common.ReasonWaitingForObject {
-		return s.blocked(Problem{cmp.Or(s.InvalidReason, common.ReasonInvalidInput), s.Invalid})
+// keep returns the step for a release of which nothing is known to differ from the spec.
+func keep(d *Desired, now time.Time, r *subject, m *State) Step {
+	switch {
+	case r.state == Unverified, d.May.Update && refreshDue(d, now, r, m):
+		return steady(resolve())
+	case r.state == Unlabelled:
+		return steady(act(Adopt, common.ReasonAdopting, "revision %d matches the spec", r.last.Number))
+	case r.state == Untested:
+		return act(Test, common.ReasonTesting, "running the tests of revision %d", r.last.Number)
+	default:
+		return Step{Action: Nothing, Reason: common.ReasonAvailable}
 	}
-	x := wait(s.InvalidReason, time.Time{}, "%s", s.Invalid)
-	x.Release = s.subject()
-	s.readAgain(&x, false, s.Unserved)
-	return x
 }
 
-// blocked returns the decision for a pass that cannot go on.
-func (s *situation) blocked(p Problem) Decision {
-	x := stall(p.Reason, "%s", p.Message)
-	if s.Goal == Deleted {
-		x = stall(p.Reason, "cannot uninstall: %s (to let go, set uninstall.abandonAfter or orphan the Release)", p.Message)
+// attempt returns an install or upgrade, or the first thing that it waits for.
+func attempt(d *Desired, o *Observed, r *subject, m *State, a Action, why string) Step {
+	if refusal := d.Refusal(r.Release); refusal != "" {
+		return act(Blocked, common.ReasonInvalidInput, "%s", refusal)
 	}
-	// Keep Ready while the cluster is unreachable: the workloads may still be running.
-	x.Blocked, x.KeepReady = true, p.Reason == common.ReasonTargetUnavailable && s.WasReady && !s.HealthCheck
-	x.Release = s.subject()
-	s.readAgain(&x, true, false)
-	return x
-}
-
-// subject returns the release that is being decided on, if one has been read.
-func (s *situation) subject() *Release {
-	if s.Place == (common.Target{}) {
-		return nil
+	if refreshDue(d, o.Now, r, m) {
+		return resolve()
 	}
-	return new(s.Release)
+	if step, waits := awaitRetry(d, o.Now, m.Attempts); waits && !d.ungated {
+		return step
+	}
+	if step, waits := awaitDependencies(o.Order); waits {
+		return step
+	}
+	if m.Chart == nil {
+		return resolve()
+	}
+	if step, waits := awaitObjects(d, o.Gates); waits {
+		return step
+	}
+	if a == Install {
+		return approved(d, r, m, act(a, common.ReasonInstalling, "%s", why))
+	}
+	if step, refused := refuseAdoption(d, r, m); refused {
+		return step
+	}
+	// Approval comes first, so that it can be given ahead of the window.
+	return inTurn(d, o, r, m, approved(d, r, m, act(a, common.ReasonUpgrading, "%s", why)))
 }
 
 // mayChange reports whether the policies allow work on the release. Finishing a first
 // install is part of creating it.
-func (s *situation) mayChange() bool {
-	return s.May.Update || s.May.Create && (s.History.Absent() || s.History.FirstInstall(s.Owner))
+func mayChange(d *Desired, r *subject) bool {
+	creating := r.History.Absent() || r.History.FirstInstall(d.Owner)
+	return d.May.Update || d.May.Create && creating
 }
 
-// next names the release's state, and chooses the step for it.
-func (s *situation) next() Decision {
+// reportOnly returns the step for a release that the policies forbid to change.
+func reportOnly(r *subject) Step {
 	switch {
-	case s.OtherOwner != "" && (s.Goal == Present || s.Goal == NotInstalled):
-		return stall(common.ReasonOwnedByOther, "the Helm release belongs to %s: give this Release another external name or namespace, or orphan that one", s.OtherOwner)
-	case s.Goal != Present:
-		return s.remove()
-	case s.RollbackTo != "":
-		return s.hold()
-	case s.History.Absent() && !s.May.Create:
-		return stall(common.ReasonForbiddenByPolicy, "the Helm release does not exist, and managementPolicies lack Create")
-	case s.History.Absent():
-		return s.attempt(Install, "not installed")
-	case s.Summary.Corrupt != "":
-		return stall(common.ReasonCorruptRecord, "%s", s.Summary.Corrupt)
-	case !s.mayChange():
-		return s.reportOnly()
-	case s.last.State.Locked():
-		return s.unlock()
-	case s.last.State == revision.Deployed && !s.testFailed():
-		return s.keep()
+	case r.last.State == revision.Deployed:
+		return Step{Action: Nothing, Reason: common.ReasonAvailable}
+	case r.state == Locked:
+		return wait(common.ReasonLocked, time.Time{}, "revision %d is %s", r.last.Number, r.last.State)
 	default:
-		return s.remediate()
+		return stall(common.ReasonForbiddenByPolicy, "revision %d is %s (%s), and managementPolicies lack Update", r.last.Number, r.last.State, r.Summary.Description)
 	}
 }
 
-// reportOnly returns the decision for a release that the policies forbid to change.
-func (s *situation) reportOnly() Decision {
-	switch {
-	case s.last.State == revision.Deployed:
-		return Decision{Action: Nothing, Reason: common.ReasonAvailable}
-	case s.last.State.Locked():
-		return wait(common.ReasonLocked, time.Time{}, "revision %d is %s", s.last.Number, s.last.State)
-	default:
-		return stall(common.ReasonForbiddenByPolicy, "revision %d is %s (%s), and managementPolicies lack Update", s.last.Number, s.last.State, s.Summary.Description)
-	}
+// needsInputs reports whether any step for the release would use the spec's chart and values.
+func needsInputs(d *Desired, r *subject) bool {
+	deploys := d.Goal == movedAway || d.Goal == Present && mayChange(d, r)
+	return deploys && d.RollbackTo == "" && r.state != OwnedByOther
 }
 
-// unlock waits for whoever works on the last revision, and then frees it.
-func (s *situation) unlock() Decision {
-	who, lastSign, allowed := "someone else", s.Summary.Started, s.Timeout+foreignGrace
-	if s.last.Process != "" {
-		who, lastSign, allowed = "another provider process", s.last.Heartbeat, s.StaleAfter
+// awaitInputs returns the decision for a spec that cannot be deployed as it is.
+func awaitInputs(d *Desired, o *Observed, m State, r *subject) (Decision, State) {
+	if d.InvalidReason != common.ReasonWaitingForObject {
+		return blocked(d, o.Now, m, &r.Release, Problem{cmp.Or(d.InvalidReason, common.ReasonInvalidInput), d.Invalid})
 	}
-	if version := s.last.UID + "/" + s.last.ResourceVersion; version != s.LockedVersion {
-		s.LockedVersion, s.LockedSince = version, s.Now
-	}
-	// The record was written before this process saw it, whatever the writer's clock says.
-	if lastSign.After(s.LockedSince) {
-		lastSign = s.LockedSince
-	}
-	free := lastSign.Add(allowed)
-	// This process runs nothing for the Release, so its own lock is a leftover.
-	leftover := s.last.Process == s.Process && s.last.Owner == s.Owner
-	if !leftover && s.Now.Before(free) {
-		return wait(common.ReasonLocked, free, "revision %d is %s: waiting for %s to finish", s.last.Number, s.last.State, who)
-	}
-	// Unlocking is a write, so it waits for all that would stop an adoption.
-	if x, held := s.holdAdoption(); held && s.Goal == Present {
-		return x
-	}
-	if s.Comparison.NeedsChart && !s.mayRemove() {
-		return resolve()
-	}
-	return act(Unlock, common.ReasonUnlocking, "revision %d was left %s", s.last.Number, s.last.State)
+	var again time.Time
+	m.Backoffs, again = m.Backoffs.afterReading(o.Now, unwatchedIf(o.Unserved))
+	return Decision{Step: wait(d.InvalidReason, again, "%s", d.Invalid), Release: &r.Release}, m
 }
 
-// keep returns the step for a release whose last revision is deployed.
-func (s *situation) keep() Decision {
-	c := s.Comparison
-	switch {
-	case s.last.Rollback && s.last.Owner == s.Owner && len(s.History.Stale()) > 0:
-		// The spec that failed may never be deployed, so this cannot wait for it.
-		return act(Adopt, common.ReasonRollingBack, "finishing the rollback to revision %d", s.last.Base)
-	case len(c.Changes) > 0 && s.May.Update:
-		return s.attempt(Upgrade, strings.Join(c.Changes, "; "))
-	case (c.NeedsChart || s.refreshDue()) && s.May.Update:
-		return steady(resolve())
-	case c.Relabel || len(s.History.Stale()) > 0 || s.awaitsTest() && !s.TestsGate() || s.withdrawn():
-		return steady(act(Adopt, common.ReasonAdopting, "revision %d matches the spec", s.last.Number))
-	case s.Test.Enabled && s.last.Test != revision.TestPassed && s.last.Test != revision.TestFailed:
-		return act(Test, common.ReasonTesting, "running the tests of revision %d", s.last.Number)
-	default:
-		return Decision{Action: Nothing, Reason: common.ReasonAvailable}
+// blocked returns the decision for a pass that cannot go on. release is nil if none could be read.
+func blocked(d *Desired, now time.Time, m State, release *Release, p Problem) (Decision, State) {
+	x := Decision{Step: act(Blocked, p.Reason, "%s", p.Message), Release: release}
+	if d.Goal == Deleted {
+		x.Message = fmt.Sprintf("cannot uninstall: %s (to let go, set uninstall.abandonAfter or orphan the Release)", p.Message)
 	}
-}
-
-// awaitsTest reports whether the last revision is still marked as one that a failed
-// test may undo.
-func (s *situation) awaitsTest() bool {
-	return s.last.FirstInstall || s.last.Test == revision.TestPending
-}
-
-// attempt returns an install or upgrade, or the first thing that it waits for.
-func (s *situation) attempt(a Action, why string) Decision {
-	if refusal := s.Refusal(s.Release); refusal != "" {
-		return s.blocked(Problem{common.ReasonInvalidInput, refusal})
+	x.Failure = x.Message
+	// Keep Ready while the cluster is unreachable: the workloads may still be running.
+	if p.Reason == common.ReasonTargetUnavailable && m.WasReady && !d.HealthCheck {
+		x.Ready = ReadyUnchanged
 	}
-	if s.refreshDue() {
-		return resolve()
-	}
-	if x, ok := s.awaitRetry(); ok && !s.ungated {
-		return x
-	}
-	switch {
-	case s.Order.Cycle != "":
-		return stall(common.ReasonDependencyCycle, "dependsOn forms a cycle, %s: remove one of its links", s.Order.Cycle)
-	case s.Order.Waiting != "" && !s.ungated:
-		return wait(common.ReasonWaitingForRelease, time.Time{}, "%s", s.Order.Waiting)
-	case s.Chart == nil:
-		return resolve()
-	}
-	if x, held := s.awaitObjects(); held {
-		return x
-	}
-	if a == Install {
-		return s.approved(act(a, common.ReasonInstalling, "%s", why))
-	}
-	if x, held := s.holdAdoption(); held {
-		return x
-	}
-	// Approval comes first, so that it can be given ahead of the window.
-	return s.inTurn(s.approved(act(a, common.ReasonUpgrading, "%s", why)))
-}
-
-// withLive says what Ready depends on, and takes in the state of the live objects.
-func (s *situation) withLive(x Decision) Decision {
-	deployed := s.Goal == Present && s.OtherOwner == "" && s.last.State == revision.Deployed
-	x.KeepReady = x.Steady && s.WasServing
-	x.Serving = deployed && (x.Action == Nothing || x.KeepReady)
-	// Objects also have one manifest to match while a change waits, or after a rollback.
-	x.CheckDrift = deployed && s.Summary.Corrupt == "" && s.Drift != common.DriftDisabled && (x.Steady || !x.Action.Operates())
-
-	live := cmp.Or(s.Live, &Live{})
-	// A repair comes last, so that one that keeps failing holds up nothing.
-	switch {
-	case !x.CheckDrift || live.DriftCount == 0 || s.Drift != common.DriftCorrect || !s.May.Update:
-	case x.Action == Nothing:
-		x.Action, x.Reason, x.Message, x.Steady, x.KeepReady = Repair, common.ReasonUpgrading, "correcting drift", true, s.WasServing
-	case !x.Action.Operates() && x.heldAtGate() && s.last.Owner == s.Owner:
-		// An upgrade can wait for days. Ready goes on saying for what.
-		x.Action, x.Message = Repair, x.Message+"; correcting drift meanwhile"
-	}
-	if s.Live != nil && x.Serving && x.Action == Nothing && live.NotReady == nil && s.May.Delete {
-		s.claim()
-	}
-	s.Unhealthy = live.Unhealthy
-	failed := live.Failed || live.DriftError != "" || s.Gates != nil && s.Gates.ObjectFailed
-	s.readAgain(&x, failed, live.NotReady != nil && !live.Watched || x.Reason == common.ReasonWaitingForObject && s.Unserved)
-	x.wakeAt(live.Expires)
-	return x
-}
-
-// updateSaved notes what must be known of x to a process that takes over.
-func (s *situation) updateSaved(x Decision) {
-	s.NewerVersion = s.stillHeldBack()
-	switch {
-	case s.OtherOwner != "":
-		s.Recorded, s.Attempts = nil, nil
-	case x.Action.writes() || s.Recorded != nil:
-		s.Recorded = new(s.Place)
-	}
-	if x.Apply != nil && !x.Held {
-		if s.Apply == nil || s.Apply.StartedAt != x.Apply.StartedAt && !x.Apply.AfterHelm {
-			s.Hooks = nil
-		}
-		s.Apply = x.Apply
-	}
-	switch {
-	case x.Action == Plan:
-		s.Plan = nil
-	case x.Action == Resolve, x.Action == DryRun, s.Manual && x.Approved != "":
-		// The plan stays in view until it has been carried out.
-	default:
-		s.Plan = x.Plan
-	}
-	switch {
-	case s.History.Owner() == s.Owner || s.History.Absent() || x.Action == Nothing:
-		s.AdoptionHeldAt, s.AdoptionHeldFor = 0, ""
-	case x.Reason == common.ReasonAdoptionHeld && s.Goal == Present && !s.editedSinceHeld():
-		s.AdoptionHeldAt, s.AdoptionHeldFor = s.Generation, s.SpecHash
-	}
-	// Until the refresh after a restart has worked, another restart must repeat it.
-	s.RefreshPending = s.RefreshPending && s.Refresh || s.Chart != nil && s.Chart.Refreshed && x.heldAtGate()
-	if x.Action == Nothing {
-		s.Chart = nil
-	}
+	m.Backoffs, x.Until = m.Backoffs.afterReading(now, readFailed)
+	return x, m
 }

@@ -38,8 +38,8 @@ func TestDecide(t *testing.T) {
 		In     time.Duration
 	}
 	applied := func(a *arguments, ago time.Duration) {
-		a.HasHooks, a.ApplyInterval = true, time.Hour
-		a.Apply = &common.Apply{Phase: common.ApplySucceeded, Operation: common.OperationNone, FinishedAt: common.At(epoch.Add(-ago))}
+		a.HasHooks, a.HookInterval = true, time.Hour
+		a.HookRun = &common.Apply{Phase: common.ApplySucceeded, Operation: common.OperationNone, FinishedAt: common.At(epoch.Add(-ago))}
 	}
 	cases := map[string]struct {
 		reason string
@@ -66,7 +66,7 @@ func TestDecide(t *testing.T) {
 		"AdoptionHeld": {
 			"Taking over a release never changes its chart unasked.",
 			func(a *arguments) {
-				a.Comparison = decide.Comparison{Changes: []string{"chart"}, Hold: "it would be lowered"}
+				a.Wanted.History[0].Facts, a.Wanted.Summary.Version, a.Chart.Version = revision.Facts{}, "2.0.0", "1.0.0"
 			},
 			want{decide.Stall, common.ReasonAdoptionHeld, 0},
 		},
@@ -149,6 +149,17 @@ func TestDecide(t *testing.T) {
 			func(a *arguments) { a.RollbackTo, a.Wanted.History[0].Facts = "1", revision.Facts{} },
 			want{decide.Stall, common.ReasonAdoptionHeld, 0},
 		},
+		"PinnedRevisionTrimmed": {
+			"The copy that a rollback has made stands in for it.",
+			func(a *arguments) {
+				a.RollbackTo = "1"
+				a.Wanted.History = revision.History{
+					{Number: 3, State: revision.Superseded, Facts: revision.Facts{Owner: us, Rollback: true, Base: 1}},
+					{Number: 4, State: revision.Deployed, Facts: revision.Facts{Owner: us}},
+				}
+			},
+			want{decide.Rollback, common.ReasonRollingBack, 0},
+		},
 		"AbandonAhead": {
 			"A deletion that fails is given up no later than abandonAfter says.",
 			func(a *arguments) {
@@ -167,7 +178,7 @@ func TestDecide(t *testing.T) {
 		"TagMovedAfterApproval": {
 			"An approval is for the content that was planned.",
 			func(a *arguments) {
-				a.Manual, a.Comparison.Changes = true, []string{"values"}
+				a.Manual, a.Values.Hash = true, "changed"
 				a.Plan = a.decide().Plan
 				a.Approve, a.Chart = a.Plan.ID, &decide.Chart{Content: "moved"}
 			},
@@ -176,7 +187,7 @@ func TestDecide(t *testing.T) {
 		"RevisionMadeAfterApproval": {
 			"An approval is for the revision that was planned against.",
 			func(a *arguments) {
-				a.Manual, a.Comparison.Changes = true, []string{"values"}
+				a.Manual, a.Values.Hash = true, "changed"
 				a.Plan = a.decide().Plan
 				a.Approve, a.Wanted.History[0].UID = a.Plan.ID, "another"
 			},
@@ -186,10 +197,10 @@ func TestDecide(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			a := &arguments{
-				Desired: decide.Desired{Owner: us, May: manage, Target: places[0], Keys: decide.Keys{InputsHash: "inputs"}, Timeout: 5 * time.Minute},
+				Desired: decide.Desired{Owner: us, May: manage, Target: places[0], Keys: decide.Keys{InputsHash: "inputs"}, Labels: revision.Facts{Source: "source"}, Timeout: 5 * time.Minute},
 				Observed: decide.Observed{Now: epoch, Process: "process", StaleAfter: staleAfter, Wanted: decide.Release{
 					Place:   places[0],
-					History: revision.History{{Number: 1, UID: "uid", State: revision.Deployed, Facts: revision.Facts{Owner: us, Inputs: "inputs"}}},
+					History: revision.History{{Number: 1, UID: "uid", State: revision.Deployed, Facts: revision.Facts{Owner: us, Inputs: "inputs", Source: "source"}}},
 				}},
 				State: decide.State{Chart: &decide.Chart{Content: "content"}},
 			}

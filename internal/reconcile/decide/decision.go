@@ -7,7 +7,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
 // An Action is the next step.
@@ -19,6 +18,10 @@ const (
 	// Wait ends by itself, and Stall only when a person steps in.
 	Wait  Action = "Wait"
 	Stall Action = "Stall"
+	// Blocked says that the inputs, the target or a move keep anything from being decided.
+	Blocked Action = "Blocked"
+	// ReadGates asks for Observed.Gates, which the step depends on.
+	ReadGates Action = "ReadGates"
 	// Abandon lets a deleted Release go although its Helm release may remain.
 	Abandon Action = "Abandon"
 )
@@ -42,23 +45,18 @@ const (
 )
 
 // Operates reports whether the action needs an operation.
-func (a Action) Operates() bool { return a != Nothing && a != Wait && a != Stall && a != Abandon }
+func (a Action) Operates() bool {
+	return a != Nothing && a != Wait && a != Stall && a != Blocked && a != ReadGates && a != Abandon
+}
 
 // writes reports whether the action can change the target.
 func (a Action) writes() bool { return a.Operates() && a != Resolve && a != Plan && a != DryRun }
 
-// A Decision is the next step and why.
-type Decision struct {
+func (a Action) deploys() bool { return a == Install || a == Upgrade }
+
+// A Step is what a rule has chosen to do, and why.
+type Step struct {
 	Action Action
-	// Release is the Helm release that was decided on, or nil if none could be read.
-	Release *Release
-	// Held is true if the action is due but has to wait for its backoff.
-	Held bool
-	// Running is true if the action was started earlier and has not ended. Cancel then
-	// says that the Release no longer asks for it.
-	Running, Cancel bool
-	// Blocked is true if the inputs, the target or a move kept anything from being decided.
-	Blocked bool
 	// Until is when to decide again; zero for the next poll or event.
 	Until time.Time
 
@@ -67,85 +65,94 @@ type Decision struct {
 	Message string
 	// Failure is what has gone wrong with the current spec, if anything.
 	Failure string
-	// Error is that of an earlier operation which left no revision, while it still matters.
-	Error *Problem
 	// LeftAlone says why a Helm release that the Release is leaving is not uninstalled.
 	LeftAlone string
-
-	// Steady is true when nothing is known to differ from the spec.
-	Steady bool
-	// Serving is true when the spec is deployed, so that Ready depends on Observed.Live.
-	Serving bool
-	// KeepReady is true when Ready stays as it is.
-	KeepReady bool
-	// CheckDrift asks for the drift in Observed.Live.
-	CheckDrift bool
-	// CheckGates is true if the decision depends on Observed.Gates.
-	CheckGates bool
-	// NeedsTurn is true for an upgrade that rollout and windows apply to.
-	NeedsTurn bool
 	// WaitsFor names the Release that holds this one back in a rollout.
 	WaitsFor string
+	// Steady is true when nothing is known to differ from the spec.
+	Steady bool
 
-	Arguments
-}
-
-// Starts reports whether an operation is to be started now.
-func (x Decision) Starts() bool { return x.Action.Operates() && !x.Held && !x.Running }
-
-// Arguments are what the action's operation needs besides the spec.
-type Arguments struct {
-	// Download is for Resolve.
-	Download Download
-	// Facts go on the revision that the action makes or adopts.
-	Facts revision.Facts
-	// BaseFacts, if set, go on the deployed revision before an Upgrade.
-	BaseFacts *revision.Facts
-	// Engine and TakeOwnership are for an action that renders the chart.
-	Engine        revision.Engine
-	TakeOwnership bool
-	// Approved is a hash of the change that a person approved, if the action needed that.
-	Approved string
 	// Revision is the one that a Rollback returns to.
 	Revision int
-	// Refreshed is true if the chart to deploy has changed under an unchanged reference.
-	Refreshed bool
-	// Leftovers are the objects of revisions whose records are lost, as far as status lists them.
-	// LeftoverCount counts all. An uninstall removes them.
-	Leftovers     []common.Object
-	LeftoverCount int
-	// Apply, if set, is the attempt of the Release's hooks to run around the action.
-	// EarlierHooks are the results that it already has.
-	Apply        *common.Apply
-	EarlierHooks []common.HookResult
+	// Approved is a hash of the change that a person approved, if the action needed that.
+	Approved string
+	// InTurn is true for an Upgrade that rollout and windows apply to.
+	InTurn bool
+	// HookRun, if set, is the attempt of the Release's hooks to run around the action.
+	HookRun *common.Apply
 	// Plan is the plan to keep in status or, for the Plan action, to fill in.
 	Plan *common.Plan
 }
 
-// wakeAt has the next decision made no later than t.
-func (x *Decision) wakeAt(t time.Time) {
-	if !t.IsZero() && (x.Until.IsZero() || t.Before(x.Until)) {
-		x.Until = t
-	}
+// A Timing says where an action stands in time.
+type Timing int
+
+// The timings.
+const (
+	// Due is an action to take now.
+	Due Timing = iota
+	// BackingOff is one that has run too recently.
+	BackingOff
+	// Running is one that was started earlier and has not ended, and Outdated one of those that is to be cancelled.
+	Running
+	Outdated
+)
+
+// A ReadySource says what the condition Ready is made from.
+type ReadySource int
+
+// The sources.
+const (
+	ReadyFromStep ReadySource = iota
+	// ReadyUnchanged leaves the condition as it is.
+	ReadyUnchanged
+	// ReadyFromObjects says that the spec is deployed, so that the condition depends on Observed.Live.
+	ReadyFromObjects
+)
+
+// A Decision is a step with all that follows from it.
+type Decision struct {
+	Step
+	Arguments
+	Timing Timing
+
+	// Release is the Helm release that was decided on, or nil if none could be read. Comparison
+	// says how it differs from the spec.
+	Release    *Release
+	Comparison Comparison
+	// Error is that of an earlier operation which left no revision, while it still matters.
+	Error *Problem
+	Ready ReadySource
+	// ChecksDrift asks for the drift in Observed.Live.
+	ChecksDrift bool
 }
 
-func act(a Action, reason xpv2.ConditionReason, format string, args ...any) Decision {
-	return Decision{Action: a, Reason: reason, Message: fmt.Sprintf(format, args...)}
+// Starts reports whether an operation is to be started now.
+func (x Decision) Starts() bool { return x.Action.Operates() && x.Timing == Due }
+
+// Follows reports whether the decision is that of an operation which runs.
+func (x Decision) Follows() bool { return x.Timing == Running || x.Timing == Outdated }
+
+// ReadsObjects reports whether the decision depends on Observed.Live.
+func (x Decision) ReadsObjects() bool { return x.Ready == ReadyFromObjects || x.ChecksDrift }
+
+func act(a Action, reason xpv2.ConditionReason, format string, args ...any) Step {
+	return Step{Action: a, Reason: reason, Message: fmt.Sprintf(format, args...)}
 }
 
-func steady(x Decision) Decision {
-	x.Steady = true
-	return x
+func steady(step Step) Step {
+	step.Steady = true
+	return step
 }
 
-func wait(reason xpv2.ConditionReason, until time.Time, format string, args ...any) Decision {
-	x := act(Wait, reason, format, args...)
-	x.Until = until
-	return x
+func wait(reason xpv2.ConditionReason, until time.Time, format string, args ...any) Step {
+	step := act(Wait, reason, format, args...)
+	step.Until = until
+	return step
 }
 
-func stall(reason xpv2.ConditionReason, format string, args ...any) Decision {
-	x := act(Stall, reason, format, args...)
-	x.Failure = x.Message
-	return x
+func stall(reason xpv2.ConditionReason, format string, args ...any) Step {
+	step := act(Stall, reason, format, args...)
+	step.Failure = step.Message
+	return step
 }

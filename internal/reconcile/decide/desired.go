@@ -39,6 +39,10 @@ type Desired struct {
 	// Request is the latest value of the annotation reconcile-requested-at.
 	Request string
 
+	Values WantedValues
+	// Imported is the value of the annotation imported.
+	Imported string
+
 	// Labels holds the facts that a revision of this spec has whatever its history:
 	// Source, Origin, Patches, Metadata, Namespace and Force.
 	Labels revision.Facts
@@ -70,8 +74,8 @@ type Desired struct {
 	RollbackTo string
 
 	// HasHooks is true when the Release has hooks of its own.
-	HasHooks      bool
-	ApplyInterval time.Duration
+	HasHooks     bool
+	HookInterval time.Duration
 
 	KeepHistory  bool
 	DeletedAt    time.Time
@@ -80,11 +84,19 @@ type Desired struct {
 	Finalizers []string
 }
 
+// WantedValues are the hashes by which the spec's values are compared with a revision's.
+type WantedValues struct {
+	// Hash is of their meaning, and Helm3Hash of what Helm 3 would make of input that is refused.
+	Hash, Helm3Hash string
+	// Digits is of the integers that are too long for Hash to tell apart.
+	Digits string
+}
+
 // Keys are the hashes by which a change is noticed. Package inputs says what goes into
 // each, in keys.go.
 type Keys struct {
-	InputsHash, RetryKey, ApplyKey, PlanKey, ConflictKey string
-	WorkKey, InputVersion, SpecHash                      string
+	InputsHash, RetryKey, HookRunKey, PlanKey, ConflictKey string
+	WorkKey, InputVersion, SpecHash                        string
 }
 
 // TestsGate reports whether a failed test counts as a failed revision.

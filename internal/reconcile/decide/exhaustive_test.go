@@ -326,7 +326,8 @@ func (w *world) disturb(r *rand.Rand) {
 		w.spec.HasHooks, w.hooksOwed = !w.spec.HasHooks, false
 		w.touch()
 	case "dependency":
-		w.order.Waiting = "waiting for another Release"
+		w.order.Dependencies = []decide.Peer{{Name: "missing"}}
+		w.order.Dependents = []decide.Peer{{Name: "installed", Status: &common.ReleaseStatus{AtProvider: common.Observation{Revision: 1}}}}
 	case "cycle":
 		w.order.Cycle = "a → b → a"
 	case "rival":
@@ -350,7 +351,7 @@ func (w *world) disturb(r *rand.Rand) {
 		subject := w.store
 		if w.store = &w.stores[r.IntN(2)]; len(w.history) == 0 {
 			w.readyWith = false
-			w.plant(shape{state: revision.Deployed, foreign: true}, payload{chart: pick(r, w.want.chart, unrelated), values: pick(r, w.want.values, "by hand")})
+			w.plant(shape{state: revision.Deployed, foreign: true}, payload{chart: pick(r, w.want.chart, unrelated, newer), values: pick(r, w.want.values, "by hand")})
 			w.forgetAttempts()
 			defer w.reset()
 		}
@@ -392,7 +393,7 @@ func TestASecondWriterIsFoughtEverMoreSlowly(t *testing.T) {
 		w := newWorld(nil, setting{spec: decide.Desired{May: manage, Remediation: strategies[0], HasHooks: hooks}})
 		w.fights = 30
 		for w.fights > 0 && w.broken == "" {
-			if x, _ := w.step(); x.Held && w.status.GetCondition(xpv2.TypeReady).Reason != common.ReasonAnotherWriter {
+			if x, _ := w.step(); x.Timing == decide.BackingOff && w.status.GetCondition(xpv2.TypeReady).Reason != common.ReasonAnotherWriter {
 				t.Fatalf("the backoff is not explained: %+v", w.status.Conditions)
 			}
 		}
@@ -429,7 +430,7 @@ func TestSampledLivesKeepEveryRule(t *testing.T) {
 			}
 			w.settle()
 
-			fixed := pick(r, payload{chart: "fixed"}, payload{values: "fixed"})
+			fixed := pick(r, payload{chart: "c500"}, payload{values: "fixed"})
 			fixed.chart, fixed.values = cmp.Or(fixed.chart, w.want.chart), cmp.Or(fixed.values, w.want.values)
 			if w.spec.Goal != decide.Deleted {
 				w.spec.May = manage

@@ -15,144 +15,150 @@ import (
 // that no longer works does not fill the history.
 const maxRollbacks = 3
 
-func (s *situation) testFailed() bool {
-	return s.last.State == revision.Deployed && s.last.Test == revision.TestFailed && s.TestsGate()
+// testFailed reports whether a revision is deployed, and has failed tests that count.
+func testFailed(d *Desired, r revision.Revision) bool {
+	return r.State == revision.Deployed && r.Test == revision.TestFailed && d.TestsGate()
 }
 
-// current reports whether the last revision was made for today's inputs.
-func (s *situation) current() bool {
-	if s.last.Inputs != s.InputsHash || s.conflictSettled(s.last) {
+// isCurrent reports whether a revision was made for today's inputs. chart is the downloaded one, or nil.
+func isCurrent(d *Desired, r revision.Revision, chart *Chart) bool {
+	if r.Inputs != d.InputsHash || conflictSettled(d, r) {
 		return false
 	}
 	// A rollback holds the content that it went back to; an adopted revision may hold none.
-	return s.Chart == nil || s.last.Rollback || s.last.Content == "" || s.last.Content == s.Chart.Identity()
+	return chart == nil || r.Rollback || r.Content == "" || r.Content == chart.Identity()
 }
 
 // conflictSettled reports whether a revision failed on a conflict, and the rules for
 // conflicts have changed since.
-func (s *situation) conflictSettled(r revision.Revision) bool {
-	return r.Conflict != "" && r.Conflict != s.ConflictKey
+func conflictSettled(d *Desired, r revision.Revision) bool {
+	return r.Conflict != "" && r.Conflict != d.ConflictKey
 }
 
-// failed reports whether the last revision shows that today's inputs fail.
-func (s *situation) failed() bool {
-	broken := s.last.State == revision.Failed && !s.last.Interrupted && !s.last.Rollback
-	return (broken || s.testFailed()) && s.current()
+// showsFailure reports whether a revision shows that today's inputs fail.
+func showsFailure(d *Desired, r revision.Revision, chart *Chart) bool {
+	broken := r.State == revision.Failed && !r.Interrupted && !r.Rollback
+	return (broken || testFailed(d, r)) && isCurrent(d, r, chart)
 }
 
 // countAttempts returns the attempts spent on today's inputs, the last revision included.
-func (s *situation) countAttempts() *common.Attempts {
-	a := s.Attempts.DeepCopy()
-	if s.UpstreamRetries > 0 && s.last.State == revision.Failed && s.last.Inputs == "" && len(s.Comparison.Changes) == 0 {
+func countAttempts(d *Desired, now time.Time, r *subject, m *State) *common.Attempts {
+	a := m.Attempts.DeepCopy()
+	if m.UpstreamRetries > 0 && r.last.State == revision.Failed && r.last.Inputs == "" && len(r.comparison.Changes) == 0 {
 		a = &common.Attempts{
-			Count: s.UpstreamRetries + 1, Inputs: s.RetryKey, Record: s.last.UID,
-			LastError: s.Summary.Description, LastAt: common.At(s.last.Created),
+			Count: m.UpstreamRetries + 1, Inputs: d.RetryKey, Record: r.last.UID,
+			LastError: r.Summary.Description, LastAt: common.At(r.last.Created),
 		}
 	}
-	if a != nil && (a.Inputs != s.RetryKey || s.Chart != nil && a.Content != "" && a.Content != s.Chart.Identity()) {
+	if a != nil && !stillCount(d, r, m.Chart, a) {
 		a = nil
 	}
-	if a != nil && slices.ContainsFunc(s.History, func(r revision.Revision) bool { return r.UID == a.Record && s.conflictSettled(r) }) {
-		a = nil
-	}
-	if s.failed() && (a == nil || a.Record != s.last.UID) {
-		a = cmp.Or(a, &common.Attempts{Inputs: s.RetryKey})
+	if showsFailure(d, r.last, m.Chart) && (a == nil || a.Record != r.last.UID) {
+		a = cmp.Or(a, &common.Attempts{Inputs: d.RetryKey})
 		a.Count++
-		a.Record, a.Content, a.LastAt = s.last.UID, s.last.Content, common.At(s.Now)
-		a.LastError = s.Summary.Description
-		if s.testFailed() {
-			a.LastError = fmt.Sprintf("the tests of revision %d failed: %s", s.last.Number, s.last.TestError)
+		a.Record, a.Content, a.LastAt = r.last.UID, r.last.Content, common.At(now)
+		a.LastError = r.Summary.Description
+		if testFailed(d, r.last) {
+			a.LastError = fmt.Sprintf("the tests of revision %d failed: %s", r.last.Number, r.last.TestError)
 		}
 	}
 	if a == nil {
 		return nil
 	}
 	a.NextAt = ""
-	if !s.exhausted(a) {
-		a.NextAt = common.At(s.retryAt(a))
+	if !d.Remediation.exhausted(a) {
+		a.NextAt = common.At(d.Remediation.retryAt(a))
 	}
 	return a
 }
 
-func (s *situation) exhausted(a *common.Attempts) bool {
-	return a != nil && s.Remediation.Retries >= 0 && a.Count > s.Remediation.Retries
+// stillCount reports whether attempts were made with today's inputs, chart and rules for conflicts.
+func stillCount(d *Desired, r *subject, chart *Chart, a *common.Attempts) bool {
+	otherChart := chart != nil && a.Content != "" && a.Content != chart.Identity()
+	settled := slices.ContainsFunc(r.History, func(rev revision.Revision) bool { return rev.UID == a.Record && conflictSettled(d, rev) })
+	return a.Inputs == d.RetryKey && !otherChart && !settled
 }
 
-func (s *situation) retryAt(a *common.Attempts) time.Time {
-	return a.LastAt.Time().Add(Delay(s.Remediation.Backoff, maxBackoff, int(a.Count)))
+func (r Remediation) exhausted(a *common.Attempts) bool {
+	return a != nil && r.Retries >= 0 && a.Count > r.Retries
 }
 
-// awaitRetry returns the decision that holds off another attempt, if there is one.
-func (s *situation) awaitRetry() (Decision, bool) {
-	a := s.Attempts
+func (r Remediation) retryAt(a *common.Attempts) time.Time {
+	return a.LastAt.Time().Add(Delay(r.Backoff, maxBackoff, a.Count))
+}
+
+// awaitRetry returns the step that holds off another attempt, if there is one.
+func awaitRetry(d *Desired, now time.Time, a *common.Attempts) (Step, bool) {
 	switch {
 	case a == nil:
-		return Decision{}, false
-	case s.exhausted(a):
-		x := stall(common.ReasonRetriesExhausted, "%s; that was attempt %d, and no retry is left: change the spec, or set the annotation crossplane.io/reconcile-requested-at", a.LastError, a.Count)
-		x.Failure = a.LastError
-		return x, true
-	case s.Now.Before(s.retryAt(a)):
-		return wait(common.ReasonReleaseFailed, s.retryAt(a), "%s; that was attempt %d, and it will be retried", a.LastError, a.Count), true
+		return Step{}, false
+	case d.Remediation.exhausted(a):
+		step := stall(common.ReasonRetriesExhausted, "%s; that was attempt %d, and no retry is left: change the spec, or set the annotation crossplane.io/reconcile-requested-at", a.LastError, a.Count)
+		step.Failure = a.LastError
+		return step, true
 	default:
-		return Decision{}, false
+		at := d.Remediation.retryAt(a)
+		return wait(common.ReasonReleaseFailed, at, "%s; that was attempt %d, and it will be retried", a.LastError, a.Count), now.Before(at)
 	}
 }
 
-// remediate deals with a release whose last revision did not work.
-func (s *situation) remediate() Decision {
-	if x, ok := s.undo(); ok {
-		return x
+// remediate returns the step for a release whose last revision did not work.
+func remediate(d *Desired, o *Observed, r *subject, m *State) Step {
+	if step, due := undo(d, o.Now, r, m); due {
+		return step
 	}
-	why := fmt.Sprintf("revision %d is %s", s.last.Number, s.last.State)
+	why := fmt.Sprintf("revision %d is %s", r.last.Number, r.last.State)
 	switch {
-	case len(s.Comparison.Changes) > 0 && !s.last.Rollback:
-		why = strings.Join(s.Comparison.Changes, "; ")
-	case s.last.Interrupted:
-		why = fmt.Sprintf("revision %d was interrupted", s.last.Number)
-	case s.testFailed():
-		why = fmt.Sprintf("revision %d failed its tests", s.last.Number)
+	case len(r.comparison.Changes) > 0 && !r.last.Rollback:
+		why = strings.Join(r.comparison.Changes, "; ")
+	case r.last.Interrupted:
+		why = fmt.Sprintf("revision %d was interrupted", r.last.Number)
+	case testFailed(d, r.last):
+		why = fmt.Sprintf("revision %d failed its tests", r.last.Number)
 	}
-	if _, deployed := s.History.Deployed(); !deployed && s.May.Create && s.History.FirstInstall(s.Owner) {
-		return s.attempt(Install, why)
+	if _, deployed := r.History.Deployed(); !deployed && d.May.Create && r.History.FirstInstall(d.Owner) {
+		return attempt(d, o, r, m, Install, why)
 	}
-	if !s.May.Update {
+	if !d.May.Update {
 		return stall(common.ReasonForbiddenByPolicy, "%s, and managementPolicies lack Update", why)
 	}
-	return s.attempt(Upgrade, why)
+	return attempt(d, o, r, m, Upgrade, why)
 }
 
 // undo returns the step that takes back the last attempt, where one is due.
-func (s *situation) undo() (Decision, bool) {
-	r := s.Remediation
-	unfinished := s.last.Rollback && s.last.State == revision.Failed && s.current()
-	ours := s.failed() && !s.last.Rollback
-	if !r.Rollback || !ours && !unfinished || r.KeepLastFailure && s.exhausted(s.Attempts) {
-		return Decision{}, false
+func undo(d *Desired, now time.Time, r *subject, m *State) (Step, bool) {
+	policy, last := d.Remediation, r.last
+	undoable := showsFailure(d, last, m.Chart)
+	if last.Rollback {
+		undoable = last.State == revision.Failed && isCurrent(d, last, m.Chart)
 	}
-	if s.History.FirstInstall(s.Owner) {
-		return act(Undo, common.ReasonUninstalling, "the first install failed"), s.May.Delete && s.mayRemove()
+	keptForInspection := policy.KeepLastFailure && policy.exhausted(m.Attempts)
+	if !policy.Rollback || !undoable || keptForInspection {
+		return Step{}, false
 	}
-	if _, ok := s.History.Live().Find(s.last.Base); !ok {
-		return Decision{}, false
+	if r.History.FirstInstall(d.Owner) {
+		return act(Undo, common.ReasonUninstalling, "the first install failed"), d.May.Delete && r.ours
 	}
-	failures := s.History.FailedRollbacks()
+	if _, kept := r.History.Live().CopyOf(last.Base); !kept {
+		return Step{}, false
+	}
+	failures := r.History.FailedRollbacks()
 	if failures >= maxRollbacks {
-		x := stall(common.ReasonRollbackFailed, "%s; to go on without revision %d, fix the cause and change the spec", s.Summary.Description, s.last.Base)
-		return x, s.exhausted(s.Attempts)
+		step := stall(common.ReasonRollbackFailed, "%s; to go on without revision %d, fix the cause and change the spec", r.Summary.Description, last.Base)
+		return step, policy.exhausted(m.Attempts)
 	}
-	if x, ok := s.awaitRollbackRetry(failures); ok {
-		return x, true
+	if step, waits := awaitRollbackRetry(d, now, r, failures); waits {
+		return step, true
 	}
-	x := act(Rollback, common.ReasonRollingBack, "revision %d failed", s.last.Number)
-	x.Revision, x.Facts.Inputs, x.Facts.Approved = s.last.Base, s.InputsHash, s.last.Approved
-	return x, true
+	step := act(Rollback, common.ReasonRollingBack, "revision %d failed", last.Number)
+	step.Revision = last.Base
+	return step, true
 }
 
 // awaitRollbackRetry returns the wait after rollbacks that have failed in a row, until it is over.
-func (s *situation) awaitRollbackRetry(failures int) (Decision, bool) {
-	at := s.last.Heartbeat.Add(Delay(s.Remediation.Backoff, maxBackoff, failures))
-	x := wait(common.ReasonRollbackFailed, at, "%s; the rollback to revision %d will be retried", s.Summary.Description, s.last.Base)
-	x.Failure = x.Message
-	return x, failures > 0 && s.Now.Before(at) && !s.last.Interrupted
+func awaitRollbackRetry(d *Desired, now time.Time, r *subject, failures int) (Step, bool) {
+	at := r.last.Heartbeat.Add(Delay(d.Remediation.Backoff, maxBackoff, failures))
+	step := wait(common.ReasonRollbackFailed, at, "%s; the rollback to revision %d will be retried", r.Summary.Description, r.last.Base)
+	step.Failure = step.Message
+	return step, failures > 0 && now.Before(at) && !r.last.Interrupted
 }

@@ -32,8 +32,6 @@ type Feedback struct {
 	Until time.Time
 }
 
-func (a Action) deploys() bool { return a == Install || a == Upgrade }
-
 // feedbackAfter returns the Feedback for a pass with the spec d. s is as the last pass left it.
 func (s State) feedbackAfter(d Desired, now time.Time) Feedback {
 	f := s.Feedback
@@ -70,19 +68,10 @@ func changedField(before, after map[string]string) string {
 	return ""
 }
 
-// delay holds a deploy back while the Feedback asks for that.
-func (f Feedback) delay(x Decision, now time.Time) Decision {
-	if x.Action.deploys() && now.Before(f.Until) {
-		x.Held = true
-		x.wakeAt(f.Until)
-	}
-	return x
-}
-
 // problem says why deploys are delayed, or is nil. It lasts through the download and the deploy
 // that follow a delay, so that Synced does not flicker.
-func (f Feedback) problem(x Decision) *Problem {
-	due := x.Action.deploys() || x.Action == Resolve && !x.Steady
+func (f Feedback) problem(step Step) *Problem {
+	due := step.Action.deploys() || step.Action == Resolve && !step.Steady
 	if f.Rounds <= freeRuns || !due {
 		return nil
 	}

@@ -36,7 +36,7 @@ func TestDeploysThatChangeTheirOwnInputBackOff(t *testing.T) {
 		change(true)
 		var got []time.Duration
 		for round := 1; round <= len(tc.want); round++ {
-			state = state.Started(d, Decision{Action: Upgrade})
+			state = state.Started(d, Decision{Step: Step{Action: Upgrade}})
 			if tc.during {
 				change(true)
 			}
@@ -47,12 +47,12 @@ func TestDeploysThatChangeTheirOwnInputBackOff(t *testing.T) {
 				change(false)
 			}
 			var delay time.Duration
-			x := state.Feedback.delay(Decision{Action: Upgrade}, now)
-			if x.Held {
-				delay = x.Until.Sub(now)
+			timing, until := timingOf(&d, now, &state, Upgrade)
+			if timing == BackingOff {
+				delay = until.Sub(now)
 			}
-			if reported := state.Feedback.problem(x) != nil; reported != x.Held {
-				t.Errorf("%s: round %d is held: %t, and reported: %t", name, round, x.Held, reported)
+			if problem, _ := standingError(now, &State{Feedback: state.Feedback}, Step{Action: Upgrade}); (problem != nil) != (timing == BackingOff) {
+				t.Errorf("%s: round %d has the timing %d, and the problem %v", name, round, timing, problem)
 			}
 			got, now = append(got, delay), now.Add(delay)
 		}

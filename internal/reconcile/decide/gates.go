@@ -1,7 +1,6 @@
 package decide
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
@@ -16,9 +15,9 @@ type Gates struct {
 	Object       *Problem
 	ObjectFailed bool
 
-	// Furthest is the first by ComparePeers of the Releases that rollout.after selects, or nil if
+	// Furthest is the first by CompareStandings of the Releases that rollout.after selects, or nil if
 	// it selects none. Cycle names a cycle that leads from that one back to this Release.
-	Furthest *Peer
+	Furthest *Standing
 	Cycle    string
 }
 
@@ -29,22 +28,15 @@ func (d Desired) Ungated() Desired {
 	return d
 }
 
-// gates returns Observed.Gates, and asks for them if they have yet to be read.
-func (s *situation) gates() (Gates, bool) {
-	s.checksGates = true
-	return *cmp.Or(s.Gates, &Gates{}), s.Gates != nil
-}
-
-// awaitObjects returns the decision that holds a deploy for waitFor, if there is one.
-func (s *situation) awaitObjects() (Decision, bool) {
-	if !s.WaitsForObjects {
-		return Decision{}, false
-	}
-	switch g, read := s.gates(); {
-	case !read:
-		return wait(common.ReasonWaitingForObject, time.Time{}, "the objects in waitFor have not been read yet"), true
+// awaitObjects returns the step that holds a deploy for waitFor, if there is one.
+func awaitObjects(d *Desired, g *Gates) (Step, bool) {
+	switch {
+	case !d.WaitsForObjects:
+		return Step{}, false
+	case g == nil:
+		return Step{Action: ReadGates}, true
 	case g.Object == nil:
-		return Decision{}, false
+		return Step{}, false
 	case g.ObjectFailed:
 		return stall(g.Object.Reason, "%s", g.Object.Message), true
 	default:
@@ -52,78 +44,68 @@ func (s *situation) awaitObjects() (Decision, bool) {
 	}
 }
 
-// inTurn returns x, unless it is an upgrade that has to wait for its rollout or for a window.
-func (s *situation) inTurn(x Decision) Decision {
-	if x.Action != Upgrade || s.ungated || s.History.FirstInstall(s.Owner) || s.upgradeBegun() || s.forced() {
-		return x
+// inTurn returns the step, unless it is an upgrade that has to wait for its rollout or for a window.
+func inTurn(d *Desired, o *Observed, r *subject, m *State, step Step) Step {
+	if step.Action != Upgrade || d.ungated || r.History.FirstInstall(d.Owner) || upgradeBegun(d, r, m) || forced(d, r, m) {
+		return step
 	}
-	turn, held := s.awaitTurn()
-	if held {
+	turn, waits := awaitTurn(d, o, m.Chart)
+	if waits {
 		// The approval stays good, and its plan in view.
-		turn.Approved = x.Approved
+		turn.Approved = step.Approved
 		return turn
 	}
 	// The operation may still be waiting for a slot when the window closes.
-	x.NeedsTurn = true
-	x.wakeAt(turn.Until)
-	return x
+	step.InTurn, step.Until = true, turn.Until
+	return step
 }
 
-// keepTurn cancels a running upgrade that loses its turn before it has made a revision or run a
-// hook, as one can that waits for a slot.
-func (s *situation) keepTurn(x Decision) Decision {
-	if x.Action == Upgrade && x.NeedsTurn && !x.Cancel && s.last.UID == x.Release.History.Last().UID && !s.hooksBegun(x.Apply) {
-		turn, lost := s.awaitTurn()
-		x.Cancel, x.Until = lost, turn.Until
+// awaitTurn returns the step that keeps an upgrade from starting, if there is one. Otherwise
+// the step's Until is when the open window may close.
+func awaitTurn(d *Desired, o *Observed, chart *Chart) (Step, bool) {
+	if step, waits := awaitRollout(d, o, chart); waits {
+		return step, true
 	}
-	return x
-}
-
-// awaitTurn returns the decision that keeps an upgrade from starting, if there is one. Otherwise
-// the decision's Until is when the open window may close.
-func (s *situation) awaitTurn() (Decision, bool) {
-	if x, held := s.awaitRollout(); held {
-		return x, true
-	}
-	open, until := s.Windows.At(s.Now)
+	open, until := d.Windows.At(o.Now)
 	if open {
-		return Decision{Until: until}, false
+		return Step{Until: until}, false
 	}
 	return wait(common.ReasonWaitingForWindow, until, "the next window for an upgrade opens at %s", until.Format(time.RFC3339)), true
 }
 
 // upgradeBegun reports whether the upgrade to today's inputs has had its turn, and is to be finished.
 // After a rollback only the attempts tell, because the same inputs may be asked for anew much later.
-func (s *situation) upgradeBegun() bool {
+func upgradeBegun(d *Desired, r *subject, m *State) bool {
+	last := r.last
 	// A reconcile request or a longer waitTimeout changes the inputs, but not what is deployed.
-	repeats := s.last.Owner == s.Owner && s.last.Content == s.Chart.Identity() && len(s.Comparison.Changes) == 0
-	if s.Attempts != nil || !s.last.Rollback && (repeats || s.current() && s.last.State != revision.Deployed) {
-		return true
-	}
-	return s.hooksBegun(s.Apply) && s.Apply.Inputs == s.ApplyKey && s.Apply.ChartVersion == s.Chart.Version
+	repeats := last.Owner == d.Owner && last.Content == m.Chart.Identity() && len(r.comparison.Changes) == 0
+	unfinished := isCurrent(d, last, m.Chart) && last.State != revision.Deployed
+	revisionBegun := !last.Rollback && (repeats || unfinished)
+	hookRan := hooksBegun(m, m.HookRun) && m.HookRun.Inputs == d.HookRunKey && m.HookRun.ChartVersion == m.Chart.Version
+	return m.Attempts != nil || revisionBegun || hookRan
 }
 
-// hooksBegun reports whether a, which may be nil, is an unfinished upgrade that has run a hook.
-func (s *situation) hooksBegun(a *common.Apply) bool {
-	return a != nil && a.Operation == common.OperationUpgrade && a.Phase != common.ApplySucceeded && (len(s.Hooks) > 0 || a.Error != "")
+// hooksBegun reports whether run, which may be nil, is an unfinished upgrade that has run a hook.
+func hooksBegun(m *State, run *common.Apply) bool {
+	return run != nil && run.Operation == common.OperationUpgrade && run.Phase != common.ApplySucceeded && (len(m.Hooks) > 0 || run.Error != "")
 }
 
 // forced reports whether the force-upgrade value has yet to be tried. One that led to a failure
 // must not open the gates for every later change.
-func (s *situation) forced() bool {
-	force := s.Force(s.Desired, s.History)
-	for _, r := range slices.Backward(s.History.Live()) {
-		if r.Force == force {
+func forced(d *Desired, r *subject, m *State) bool {
+	force := forceFor(d, r.History, m.SpentForce)
+	for _, rev := range slices.Backward(r.History.Live()) {
+		if rev.Force == force {
 			return false
 		}
-		if !r.Rollback && (r.State == revision.Deployed || r.State == revision.Superseded) {
+		if !rev.Rollback && rev.State.Worked() {
 			break
 		}
 	}
 	return force != ""
 }
 
-// heldAtGate reports whether x waits for waitFor, a rollout or a window.
-func (x Decision) heldAtGate() bool {
-	return x.WaitsFor != "" || x.Reason == common.ReasonWaitingForRollout || x.Reason == common.ReasonWaitingForWindow || x.Reason == common.ReasonWaitingForObject
+// waitsAtGate reports whether the step waits for waitFor, a rollout or a window.
+func (s Step) waitsAtGate() bool {
+	return s.WaitsFor != "" || s.Reason == common.ReasonWaitingForRollout || s.Reason == common.ReasonWaitingForWindow || s.Reason == common.ReasonWaitingForObject
 }

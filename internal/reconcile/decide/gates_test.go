@@ -34,7 +34,7 @@ func (w *world) windowOpen() bool {
 
 func (w *world) canarySoaked() bool {
 	c := w.gates.Furthest
-	return w.spec.Rollout == nil || c != nil && c.Trouble == "" && c.ID == w.want.chart && w.now.Sub(c.Since) >= soak
+	return w.spec.Rollout == nil || c != nil && c.Trouble == "" && c.ID == w.want.version() && w.now.Sub(c.Since) >= soak
 }
 
 // gate does what one of the model's events for gates stands for.
@@ -45,7 +45,7 @@ func (w *world) gate(event string) {
 	case "rollout":
 		w.spec.Rollout = &decide.Rollout{Follows: true, Soak: soak}
 	case "canary fails":
-		w.gates.Furthest = &decide.Peer{Name: "canary", Trouble: "is unhealthy"}
+		w.gates.Furthest = &decide.Standing{Name: "canary", Trouble: "is unhealthy"}
 	case "awaited object":
 		w.spec.WaitsForObjects, w.gates.Object = true, &decide.Problem{Reason: common.ReasonWaitingForObject, Message: "it is not there"}
 	case "missing field":
@@ -60,7 +60,7 @@ func (w *world) gate(event string) {
 func (w *world) openGate(x decide.Decision) bool {
 	switch x.Reason {
 	case common.ReasonWaitingForRollout:
-		w.gates.Furthest = &decide.Peer{Name: "canary", ID: w.want.chart, Since: w.now}
+		w.gates.Furthest = &decide.Standing{Name: "canary", ID: w.want.version(), Since: w.now}
 	case common.ReasonWaitingForObject:
 		w.gates.Object, w.spec.Invalid, w.spec.InvalidReason = nil, "", ""
 	default:
@@ -87,7 +87,7 @@ func (w *world) auditGates(x decide.Decision) {
 		repairable := w.drifted && w.spec.Drift == common.DriftCorrect && last.State == revision.Deployed && last.Owner == us
 		w.require(!repairable || x.Action == decide.Repair, "a repair does not wait for an upgrade's turn")
 		w.require(!w.windowOpen() || !w.canarySoaked(), "an upgrade starts as soon as it has its turn")
-		w.require(x.Reason != common.ReasonWaitingForWindow || x.Held || x.Until.Hour() == 3 && x.Until.Minute() == 0 && x.Until.Sub(w.now) < 24*time.Hour, "a wait for a window ends when it opens")
+		w.require(x.Reason != common.ReasonWaitingForWindow || x.Timing == decide.BackingOff || x.Until.Hour() == 3 && x.Until.Minute() == 0 && x.Until.Sub(w.now) < 24*time.Hour, "a wait for a window ends when it opens")
 		w.require(x.Failure != "" || x.Error != nil || w.status.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue, "waiting is no error")
 	}
 	if told := w.status.AtProvider.Rollout; told != nil && told.ID != "" {
@@ -171,7 +171,7 @@ func TestGates(t *testing.T) {
 		}, common.ReasonWaitingForWindow},
 		"ApprovedAhead": {"The plan is made while the window is closed.", []string{"window"}, func(w *world) { w.spec.Manual = true }, common.ReasonPlanning},
 		"Cycle": {"A cycle is an error.", []string{"rollout"}, func(w *world) {
-			w.gates = decide.Gates{Furthest: &decide.Peer{Name: "b"}, Cycle: "a → b → a"}
+			w.gates = decide.Gates{Furthest: &decide.Standing{Name: "b"}, Cycle: "a → b → a"}
 		}, common.ReasonDependencyCycle},
 	}
 	for name, tc := range cases {
@@ -207,9 +207,9 @@ func TestNothingHoldsAnUngatedSpec(t *testing.T) {
 	for _, event := range []string{"window", "rollout", "awaited object"} {
 		w.gate(event)
 	}
-	w.spec.Manual, w.order = true, decide.Order{Waiting: "another is not Ready"}
+	w.spec.Manual, w.order = true, decide.Order{Dependencies: []decide.Peer{{Name: "missing"}}}
 	w.spec = w.spec.Ungated()
-	if x := w.next(); x.Action != decide.Upgrade || !x.Starts() || x.CheckGates {
+	if x := w.next(); x.Action != decide.Upgrade || !x.Starts() {
 		t.Errorf("want an upgrade, got %s: %s", x.Action, x.Message)
 	}
 }
@@ -244,7 +244,7 @@ func TestAQueuedUpgradeLosesItsTurn(t *testing.T) {
 	} {
 		w := upgradeDue("window", "rollout")
 		w.spec.HasHooks = name == "WindowCloses"
-		w.now, w.gates.Furthest = opens, &decide.Peer{Name: "canary", ID: "c2", Since: epoch}
+		w.now, w.gates.Furthest = opens, &decide.Standing{Name: "canary", ID: "1.0.2", Since: epoch}
 		w.pass()
 		started := w.decide(nil)
 		if w.state = w.state.Started(w.spec, started); !started.Until.Equal(opens.Add(time.Minute)) {
@@ -252,7 +252,7 @@ func TestAQueuedUpgradeLosesItsTurn(t *testing.T) {
 		}
 		tc.meanwhile(w)
 		x := w.decide(&decide.Progress{})
-		if diff := gocmp.Diff(tc.want, want{x.Cancel, x.Until}); diff != "" || x.Action != decide.Upgrade {
+		if diff := gocmp.Diff(tc.want, want{x.Timing == decide.Outdated, x.Until}); diff != "" || x.Action != decide.Upgrade {
 			t.Errorf("%s: %s: -want +got:\n%s", name, x.Action, diff)
 		}
 	}

@@ -3,6 +3,7 @@ package decide_test
 import (
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
@@ -86,8 +87,17 @@ type store struct {
 	readyWith bool
 }
 
-// unrelated is the chart of another application.
-const unrelated = "unrelated"
+// The charts that only others install: that of another application, and a version above all that a spec asks for.
+const unrelated, newer = "unrelated", "c999"
+
+func (p payload) name() string {
+	if p.chart == unrelated {
+		return unrelated
+	}
+	return "app"
+}
+
+func (p payload) version() string { return "1.0." + strings.TrimPrefix(p.chart, "c") }
 
 // ours reports whether the Release has the Helm release, by what really happened.
 func (s *store) ours() bool {

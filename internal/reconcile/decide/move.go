@@ -23,81 +23,95 @@ func (s Saved) Moving(d Desired) bool { return s.Recorded != nil && !SamePlace(*
 // NeedsFormer reports whether Decide needs the recorded release as well as the wanted one.
 // It does not with onMove: Orphan, so that a cluster which is gone for good can be left.
 func (s Saved) NeedsFormer(d Desired, wanted Release) bool {
-	if !s.Moving(d) || d.ObservesOnly() || !d.staysPut() && (wanted.Problem != nil || d.OnMove == common.MoveOrphan) {
+	leavesUnread := !d.staysPut() && (wanted.Problem != nil || d.OnMove == common.MoveOrphan)
+	if !s.Moving(d) || d.ObservesOnly() || leavesUnread {
 		return false
 	}
 	// With the same records in it, the new place is the old one under another ProviderConfig.
-	return !slices.ContainsFunc(s.Seen.Recent, func(r common.Revision) bool { return holds(wanted.History, r.Record) })
+	return !sharesRecord(wanted.History, s.Seen.Recent)
 }
 
 // staysPut reports whether the Release works on the recorded release, wherever its spec points.
 func (d Desired) staysPut() bool { return d.Goal == Deleted || d.RollbackTo != "" }
 
 // locate decides on the wanted release or, until a move has left it, on the former one.
-func (s *situation) locate() Decision {
+func locate(d *Desired, o *Observed, m State) (Decision, State) {
+	wanted, former := o.Wanted, o.Former
 	switch {
-	case len(s.Finalizers) > 0:
-		return wait(common.ReasonDeleting, time.Time{}, "the finalizer %s has to be removed from this Release first", strings.Join(s.Finalizers, ", "))
-	case s.Goal == Deleted && s.Recorded == nil && s.Wanted.Problem != nil && s.Wanted.Problem.Reason == common.ReasonInvalidInput:
+	case len(d.Finalizers) > 0:
+		return Decision{Step: wait(common.ReasonDeleting, time.Time{}, "the finalizer %s has to be removed from this Release first", strings.Join(d.Finalizers, ", "))}, m
+	case d.Goal == Deleted && m.Recorded == nil && wanted.Problem != nil && wanted.Problem.Reason == common.ReasonInvalidInput:
 		// Nothing can have been installed under an invalid name.
-		return Decision{Action: Nothing, Reason: common.ReasonNotInstalled}
-	case !s.Moving(s.Desired):
-		return s.decideOn(s.Wanted)
-	case s.Former == nil && s.Wanted.Problem != nil && !s.ObservesOnly():
-		return s.blocked(*s.Wanted.Problem)
+		return Decision{Step: Step{Action: Nothing, Reason: common.ReasonNotInstalled}}, m
+	case !m.Moving(*d):
+		return decideOn(d, o, m, wanted)
+	case former == nil && wanted.Problem != nil && !d.ObservesOnly():
+		return blocked(d, o.Now, m, nil, *wanted.Problem)
+	case isSameRelease(wanted, former, m.OwnedRecord):
+		m.Recorded = new(d.Target)
+		return decideOn(d, o, m, wanted)
+	case former != nil && d.staysPut():
+		return decideOn(d, o, m, *former)
 	}
 
-	var left Decision
-	if s.Former != nil && !slices.ContainsFunc(s.Former.History, func(r revision.Revision) bool { return holds(s.Wanted.History, r.UID) }) {
-		if s.staysPut() {
-			return s.decideOn(*s.Former)
+	var leftAlone string
+	if former != nil {
+		x, state := leave(d, o, m, *former)
+		if x.Action != Nothing {
+			return x, state
 		}
-		old := *s
-		if left = old.decideOnFormer(); left.Action != Nothing {
-			s.State, s.checksGates = old.State, old.checksGates
-			return left
-		}
-	} else if s.Former != nil || holds(s.Wanted.History, s.OwnedRecord) {
-		s.Recorded = new(s.Target)
-		return s.decideOn(s.Wanted)
+		leftAlone = x.LeftAlone
 	}
-	s.Saved = Saved{SpentForce: s.SpentForce}
-	x := s.decideOn(s.Wanted)
-	x.LeftAlone = left.LeftAlone
-	return x
+	m.Saved = Saved{SpentForce: m.SpentForce}
+	x, m := decideOn(d, o, m, wanted)
+	x.LeftAlone = leftAlone
+	return x, m
 }
 
-// decideOnFormer returns the step for the former release of a move, or Nothing if it can be left.
-func (s *situation) decideOnFormer() Decision {
-	from, to := describe(s.Former.Place), describe(s.Target)
-	blocked := func(format string, args ...any) Decision {
-		return s.blocked(Problem{common.ReasonMoveBlocked, fmt.Sprintf(format, args...)})
+// isSameRelease reports whether the wanted release is the recorded one, reached in another way. former may be nil.
+func isSameRelease(wanted Release, former *Release, ownedRecord string) bool {
+	if former == nil {
+		return hasRecord(wanted.History, ownedRecord)
 	}
-	if p := s.Former.Problem; p != nil {
-		return blocked("cannot reach the old release %s: %s (set onMove to Orphan to leave it)", from, p.Message)
+	return slices.ContainsFunc(former.History, func(r revision.Revision) bool { return hasRecord(wanted.History, r.UID) })
+}
+
+// leave returns the decision for the former release of a move, or Nothing if it can be left.
+func leave(d *Desired, o *Observed, m State, former Release) (Decision, State) {
+	from, to := describe(former.Place), describe(d.Target)
+	if p := former.Problem; p != nil {
+		return blocked(d, o.Now, m, nil, Problem{common.ReasonMoveBlocked, fmt.Sprintf("cannot reach the old release %s: %s (set onMove to Orphan to leave it)", from, p.Message)})
 	}
-	s.selectRelease(*s.Former)
-	installed, hold := !s.History.Absent(), s.Comparison.Hold
-	if s.Wanted.History.Owner() != s.Owner {
-		hold = cmp.Or(s.Comparison.OtherChart, hold)
+	c := compare(d, &m, o.Wanted)
+	adoptionRefusal := c.AdoptionRefusal
+	if o.Wanted.History.Owner() != d.Owner {
+		adoptionRefusal = cmp.Or(c.OtherChart, adoptionRefusal)
 	}
+	m = m.afterSeeing(d, o.Now, former)
+	moveBlocked := func(format string, args ...any) (Decision, State) {
+		return blocked(d, o.Now, m, &former, Problem{common.ReasonMoveBlocked, fmt.Sprintf(format, args...)})
+	}
+
+	installed := !former.History.Absent()
 	switch {
-	case installed && !s.mayRemove():
-		return Decision{Action: Nothing, LeftAlone: s.notOurs()}
-	case s.OnMove != common.MoveUninstall && !installed:
-		return Decision{Action: Nothing}
-	case s.OnMove != common.MoveUninstall:
-		return blocked("the release would move from %s to %s: revert the change, or set onMove to Uninstall or Orphan", from, to)
-	case installed && s.Wanted.OtherOwner != "":
-		return blocked("the Helm release %s belongs to %s, so %s is kept: revert the change", to, s.Wanted.OtherOwner, from)
-	case installed && hold != "":
-		return blocked("%s is kept, because %s exists and %s: revert the change, or set the annotation %s", from, to, hold, common.AnnotationForceUpgrade)
-	case installed && s.Goal == Present && s.Refusal(s.Wanted) != "":
-		return s.blocked(Problem{common.ReasonInvalidInput, s.Refusal(s.Wanted)})
-	case s.Goal == Present:
-		s.Goal = movedAway
+	case installed && !isOurs(d, former, m.OwnedRecord):
+		return Decision{Step: Step{Action: Nothing, LeftAlone: whyNotOurs(former)}}, m
+	case d.OnMove != common.MoveUninstall && !installed:
+		return Decision{Step: Step{Action: Nothing}}, m
+	case d.OnMove != common.MoveUninstall:
+		return moveBlocked("the release would move from %s to %s: revert the change, or set onMove to Uninstall or Orphan", from, to)
+	case installed && o.Wanted.OtherOwner != "":
+		return moveBlocked("the Helm release %s belongs to %s, so %s is kept: revert the change", to, o.Wanted.OtherOwner, from)
+	case installed && adoptionRefusal != "":
+		return moveBlocked("%s is kept, because %s exists and %s: revert the change, or set the annotation %s", from, to, adoptionRefusal, common.AnnotationForceUpgrade)
+	case installed && d.Goal == Present && d.Refusal(o.Wanted) != "":
+		return blocked(d, o.Now, m, &former, Problem{common.ReasonInvalidInput, d.Refusal(o.Wanted)})
 	}
-	return s.decideOn(*s.Former)
+	away := *d
+	if d.Goal == Present {
+		away.Goal = movedAway
+	}
+	return decideOn(&away, o, m, former)
 }
 
 func describe(t common.Target) string {

@@ -23,8 +23,6 @@ type Observed struct {
 	Wanted Release
 	// Former is the one that it named before, if NeedsFormer asked for it.
 	Former *Release
-	// Comparison says how the last revision of Wanted differs from the spec.
-	Comparison Comparison
 	// Order is what dependsOn makes the Release wait for.
 	Order Order
 	// Gates and Live are read only after a first decision has asked for them.
@@ -46,11 +44,19 @@ type Release struct {
 	// OtherOwner names another Release that owns it.
 	OtherOwner string
 	Summary    Summary
+	Values     StoredValues
 	// Ended describes the last revision that has ended. Status shows it in place of the last.
 	Ended RevisionSummary
 	// Retained are the objects that earlier actions did not delete, and that are still there.
 	// Like History, it has their real names.
 	Retained []revision.Retained
+}
+
+// StoredValues describe those of a release's last revision, as WantedValues do.
+type StoredValues struct {
+	Hash, Digits string
+	// Changed names the first few keys in which the spec's differ.
+	Changed string
 }
 
 // A Problem is an error with the reason under which Ready shows it.
@@ -87,29 +93,6 @@ type RevisionSummary struct {
 	Started time.Time
 	// Corrupt says why the record cannot be decoded, and what to do.
 	Corrupt string
-}
-
-// A Comparison says how a revision differs from the spec.
-type Comparison struct {
-	// Changes are the differences known so far, such as "chart URL changed".
-	Changes []string
-	// NeedsChart is true when only a download can tell whether the chart differs.
-	NeedsChart bool
-	// Relabel is true when the revision's labels need to be written.
-	Relabel bool
-	// Hold says why a release that the provider never labelled must not be upgraded.
-	Hold string
-	// OtherChart says that the upgrade would put a chart of another name in its place.
-	OtherChart string
-}
-
-// Order is the state of a Release's dependencies or, when it is to be
-// uninstalled, of the Releases that depend on it.
-type Order struct {
-	// Waiting says which Release is waited for.
-	Waiting string
-	// Cycle names a cycle of dependencies.
-	Cycle string
 }
 
 // Live is the state of the deployed revision's objects.

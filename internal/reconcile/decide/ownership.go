@@ -11,115 +11,113 @@ import (
 
 // Values of Saved.OwnedRecord that are no record's UID.
 const (
-	// OwnedThroughUpstream says that upstream had the release, which has not been read since.
-	OwnedThroughUpstream = "upstream"
+	// ownedThroughUpstream says that upstream had the release, which has not been read since.
+	ownedThroughUpstream = "upstream"
 	// lostRecord says that upstream had the release, and its records were gone at the switch.
 	lostRecord = "lost"
 )
 
-// mayRemove reports whether the Helm release is this Release's. Every step that uninstalls
+// isOurs reports whether a Helm release is this Release's. Every step that uninstalls
 // a release, or puts another chart in its place, asks it.
 //
 // A Release has a Helm release once it, or upstream in its name, has made a revision of it,
 // adopted it, or been Ready with it under policies that include Delete. The proof is on the
 // records that were just read: the owner label, or the UID of a record that status names.
-func (s *situation) mayRemove() bool {
-	switch owner := s.History.Owner(); {
-	case s.OtherOwner != "":
+func isOurs(d *Desired, r Release, ownedRecord string) bool {
+	switch owner := r.History.Owner(); {
+	case r.OtherOwner != "":
 		return false
-	case len(s.History) == 0:
-		return s.OwnedRecord != ""
-	case owner == s.Owner:
+	case len(r.History) == 0:
+		return ownedRecord != ""
+	case owner == d.Owner:
 		return true
-	case owner != "" && s.May.Update:
+	case owner != "" && d.May.Update:
 		// With Update, adopting replaces the label. So another owner's label means no adoption.
 		return false
 	default:
-		return s.last.UID == s.OwnedRecord || holds(s.History.Live(), s.OwnedRecord)
+		return r.History.Last().UID == ownedRecord || hasRecord(r.History.Live(), ownedRecord)
 	}
 }
 
-// notOurs says why mayRemove is false.
-func (s *situation) notOurs() string {
-	if s.OtherOwner != "" {
-		return fmt.Sprintf("the Helm release %s belongs to %s", describe(s.Place), s.OtherOwner)
+func whyNotOurs(r Release) string {
+	if r.OtherOwner != "" {
+		return fmt.Sprintf("the Helm release %s belongs to %s", describe(r.Place), r.OtherOwner)
 	}
-	return fmt.Sprintf("this Release never deployed or adopted the Helm release %s", describe(s.Place))
+	return fmt.Sprintf("this Release never deployed or adopted the Helm release %s", describe(r.Place))
 }
 
-// claim notes the release as this Release's. A first install that has never worked is not
+// owning notes a release as this Release's. A first install that has never worked is not
 // noted: its label is proof enough, and nothing of it is to be kept once it is undone.
-func (s *situation) claim() {
-	if !s.History.FirstInstall(s.Owner) {
-		s.OwnedRecord = s.last.UID
+func (m State) owning(d *Desired, h revision.History) State {
+	if !h.FirstInstall(d.Owner) {
+		m.OwnedRecord = h.Last().UID
 	}
+	return m
 }
 
 // recordsLost reports whether the Release had a Helm release whose records others deleted,
 // as deleting its namespace does. Its objects may still be there.
-func (s *situation) recordsLost() bool {
-	return s.OwnedRecord != "" && !holds(s.History, s.OwnedRecord)
+func recordsLost(r *subject, m *State) bool {
+	return m.OwnedRecord != "" && !hasRecord(r.History, m.OwnedRecord)
 }
 
-// selectRelease makes r the release to decide on, and notes what has been seen of it.
-func (s *situation) selectRelease(r Release) {
-	s.Release, s.last = r, r.History.Last()
-	if s.OwnedRecord == OwnedThroughUpstream {
-		s.OwnedRecord = cmp.Or(s.last.UID, lostRecord)
-	}
+// Traces are what upstream, or an earlier version of this provider, has left on a Release.
+type Traces struct {
+	// Annotated is true once this provider has seen the Helm release.
+	Annotated bool
+	// CreateSucceeded and CreatePending are Crossplane's annotations of those names.
+	CreateSucceeded, CreatePending bool
+	// Ready is true if the condition is True for the present spec, and Synced if that one is True.
+	Ready, Synced bool
+}
+
+// Inherit returns the saved state with the ownership that the traces show, if it notes none itself.
+func (s Saved) Inherit(d Desired, t Traces) Saved {
+	// Upstream's status lists no revisions.
+	byUpstream := s.Seen.Revision > 0 && len(s.Seen.Recent) == 0
+	created := t.CreateSucceeded || t.CreatePending && s.Seen.State != revision.Deployed
+	managed := byUpstream && d.May.Delete && (t.Ready || t.Synced)
 	switch {
-	case !s.mayRemove():
-		s.OwnedRecord = ""
-	case len(s.History) > 0:
-		s.claim()
+	case s.OwnedRecord != "", t.Annotated && !byUpstream:
+	case created || managed:
+		s.OwnedRecord = ownedThroughUpstream
+		if byUpstream {
+			// From now on, naming another release is a move.
+			s.Recorded = cmp.Or(s.Recorded, new(d.Target))
+		}
+	case t.Ready && d.May.Delete && len(s.Seen.Recent) > 0:
+		s.OwnedRecord = s.Seen.Recent[0].Record
 	}
-
-	if len(s.History) > 0 && s.OtherOwner == "" {
-		s.Recorded = new(s.Place)
-	}
-	if s.last.Owner == s.Owner && s.last.State == revision.Deployed {
-		s.SpentForce = s.last.Force
-	}
-
-	seen := r.Summary
-	seen.RevisionSummary = r.Ended
-	if _, deployed := s.History.Deployed(); s.OwnedRecord != "" && !deployed && s.last.State != revision.Uninstalled {
-		seen.Objects, seen.ObjectCount = s.Seen.Objects, s.Seen.ObjectCount
-	}
-	if s.OwnedRecord != "" && len(s.History) == 0 {
-		seen.Chart, seen.Version, seen.Digest, seen.Commit = s.Seen.Chart, s.Seen.Version, s.Seen.Digest, s.Seen.Commit
-	}
-	s.Seen = seen
+	return s
 }
 
-// Force returns the force-upgrade value that counts for a release. One that was used up on the
-// Release's own is no consent to upgrade someone else's.
-func (s Saved) Force(d Desired, h revision.History) string {
-	if h.Owner() != d.Owner && d.Labels.Force == s.SpentForce {
-		return ""
+// RivalLabel returns the owner label of another Release that may still have a Helm release, or ""
+// if none would stand in this Release's way. Peer.Targets says whether it does.
+func (d Desired) RivalLabel(h revision.History) string {
+	// Of a release that is absent, only a deletion touches the records.
+	untouched := d.ObservesOnly() || h.Absent() && d.Goal != Deleted
+	if owner := h.Owner(); owner != d.Owner && !untouched {
+		return owner
 	}
-	return d.Labels.Force
+	return ""
 }
 
-// holdAdoption returns the decision that keeps a release from being upgraded unasked, if it must be.
-func (s *situation) holdAdoption() (Decision, bool) {
-	switch c := s.Comparison; {
-	case c.OtherChart != "" && !s.mayRemove():
-		return stall(common.ReasonAdoptionHeld, "%s: correct the name, or set the annotation %s to go ahead", c.OtherChart, common.AnnotationForceUpgrade), true
-	case c.Hold != "" && !s.editedSinceHeld():
-		return stall(common.ReasonAdoptionHeld, "%s: edit the spec, or set the annotation %s, to go ahead", c.Hold, common.AnnotationForceUpgrade), true
-	default:
-		return Decision{}, false
+// Targets reports whether a peer, whose label h has, still targets this Helm release, and not
+// one of the same name on a cluster that it has moved to.
+func (p Peer) Targets(place common.Target, h revision.History) bool {
+	at := p.Status.AtProvider
+	theirs := *cmp.Or(at.Target, &p.Target)
+	if theirs.Namespace != place.Namespace || theirs.Name != place.Name {
+		return false
 	}
+	return SamePlace(theirs, place) || len(at.History) == 0 || sharesRecord(h, at.History)
 }
 
-// editedSinceHeld reports whether the spec has changed since adoption was refused.
-func (s *situation) editedSinceHeld() bool {
-	laterGeneration := s.AdoptionHeldAt != 0 && s.Generation > s.AdoptionHeldAt
-	otherSpec := s.AdoptionHeldFor != "" && s.AdoptionHeldFor != s.SpecHash
-	return laterGeneration || otherSpec
-}
-
-func holds(h revision.History, uid string) bool {
+func hasRecord(h revision.History, uid string) bool {
 	return slices.ContainsFunc(h, func(r revision.Revision) bool { return r.UID == uid })
+}
+
+// sharesRecord reports whether a history has one of the revisions that a status lists.
+func sharesRecord(h revision.History, listed []common.Revision) bool {
+	return slices.ContainsFunc(listed, func(r common.Revision) bool { return hasRecord(h, r.Record) })
 }

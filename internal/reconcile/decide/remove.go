@@ -12,104 +12,104 @@ import (
 )
 
 // remove makes the release absent, if it is this Release's to remove.
-func (s *situation) remove() Decision {
-	why := map[Goal]string{NotInstalled: "installed is false", movedAway: "the release moves", Deleted: "the Release was deleted"}[s.Goal]
-	uninstall, done := act(Uninstall, common.ReasonUninstalling, "%s", why), Decision{Action: Nothing, Reason: common.ReasonNotInstalled}
-	allowed := s.Goal == Deleted || s.May.Update && s.May.Delete
-
+func remove(d *Desired, o *Observed, r *subject, m *State) Step {
+	why := map[Goal]string{NotInstalled: "installed is false", movedAway: "the release moves", Deleted: "the Release was deleted"}[d.Goal]
+	done := Step{Action: Nothing, Reason: common.ReasonNotInstalled}
+	allowed := d.Goal == Deleted || d.May.Update && d.May.Delete
+	absent := r.History.Absent()
 	switch {
-	case s.History.Absent() && (!s.remains() || !allowed || !s.mayRemove()):
+	case absent && (!remains(d, r, m) || !allowed || !r.ours):
 		return done
 	case !allowed:
 		return stall(common.ReasonForbiddenByPolicy, "%s, but uninstalling needs both Update and Delete in managementPolicies", why)
-	case !s.mayRemove() && s.Goal == NotInstalled:
-		return stall(common.ReasonAdoptionHeld, "%s, but %s: uninstall it by hand, or set installed to true to adopt it first", why, s.notOurs())
-	case !s.mayRemove():
-		done.LeftAlone = s.notOurs()
+	case !r.ours && d.Goal == NotInstalled:
+		return stall(common.ReasonAdoptionHeld, "%s, but %s: uninstall it by hand, or set installed to true to adopt it first", why, whyNotOurs(r.Release))
+	case !r.ours:
+		done.LeftAlone = whyNotOurs(r.Release)
 		done.Message = done.LeftAlone
 		return done
 	}
-	if x, ok := s.awaitRecords(); ok {
-		return x
+	if step, waits := awaitRecords(o.Now, r, m.Backoffs[Uninstall]); waits {
+		return step
 	}
-	switch {
-	case s.History.Absent() && s.Goal == Deleted:
+	if step, waits := awaitUninstall(d, o, r, m); waits {
+		return step
+	}
+	uninstall := act(Uninstall, common.ReasonUninstalling, "%s", why)
+	if d.Goal == Deleted {
 		return uninstall
-	case s.History.Absent():
-		return s.approved(uninstall)
-	case s.Goal == movedAway && !s.May.Create:
-		return stall(common.ReasonForbiddenByPolicy, "%s, but managementPolicies lack Create", why)
-	case s.Summary.Corrupt != "":
-		return stall(common.ReasonCorruptRecord, "%s", s.Summary.Corrupt)
 	}
-	if s.last.State.Locked() {
+	return approved(d, r, m, uninstall)
+}
+
+// awaitUninstall returns the step that comes before an uninstall, if there is one.
+func awaitUninstall(d *Desired, o *Observed, r *subject, m *State) (Step, bool) {
+	switch {
+	case r.state == Absent:
+		return Step{}, false
+	case d.Goal == movedAway && !d.May.Create:
+		return stall(common.ReasonForbiddenByPolicy, "the release moves, but managementPolicies lack Create"), true
+	case r.state == Corrupt:
+		return stall(common.ReasonCorruptRecord, "%s", r.Summary.Corrupt), true
+	case r.state == Locked:
 		// An uninstall that was left half done is simply taken up again.
-		if x := s.unlock(); x.Action == Wait || s.last.State != revision.Uninstalling {
-			return x
+		if step := unlock(d, o, r, m); step.Action == Wait || r.last.State != revision.Uninstalling {
+			return step, true
 		}
 	}
-	switch {
-	case s.Order.Waiting != "":
-		return wait(common.ReasonWaitingForRelease, time.Time{}, "%s", s.Order.Waiting)
-	case s.Goal == movedAway && s.Chart == nil:
-		return resolve()
+	if step, waits := awaitDependents(o.Order); waits || d.Goal != movedAway {
+		return step, waits
 	}
-	if s.Goal == movedAway {
-		// The old release stays for as long as the new one could not be installed.
-		if x, held := s.awaitObjects(); held {
-			return x
-		}
+
+	// The old release of a move stays until the new one is known to be deployable.
+	if m.Chart == nil {
+		return resolve(), true
 	}
-	switch {
-	case s.Goal == movedAway && !s.DryRunPassed && s.last.State != revision.Uninstalling:
-		// The old release stays until the new one is known to be deployable.
-		return act(DryRun, common.ReasonPlanning, "checking that the release can be deployed as %s", describe(s.Target))
-	case s.Goal == Deleted:
-		return uninstall
-	default:
-		return s.approved(uninstall)
+	if step, waits := awaitObjects(d, o.Gates); waits {
+		return step, true
 	}
+	unchecked := !m.DryRunPassed && r.last.State != revision.Uninstalling
+	return act(DryRun, common.ReasonPlanning, "checking that the release can be deployed as %s", describe(d.Target)), unchecked
 }
 
 // remains reports whether an uninstall has anything to remove of a release that is absent.
-func (s *situation) remains() bool {
-	history := s.Goal == Deleted && !s.KeepHistory && len(s.History) > 0
-	lostObjects := s.recordsLost() && len(s.Seen.Objects)+len(s.Retained) > 0
+func remains(d *Desired, r *subject, m *State) bool {
+	history := d.Goal == Deleted && !d.KeepHistory && len(r.History) > 0
+	lostObjects := recordsLost(r, m) && len(m.Seen.Objects)+len(r.Retained) > 0
 	// Undoing a first install retains the release's own data too.
-	ownData := s.last.FirstInstall && len(s.Retained) > 0
+	ownData := r.last.FirstInstall && len(r.Retained) > 0
 	return history || lostObjects || ownData
 }
 
 // awaitRecords waits if an uninstall has worked, and only finalizers keep its records.
-func (s *situation) awaitRecords() (Decision, bool) {
-	b := s.Backoffs[Uninstall]
-	if b.Runs == 0 || len(s.History) == 0 || slices.ContainsFunc(s.History, func(r revision.Revision) bool { return len(r.Finalizers) == 0 }) {
-		return Decision{}, false
+func awaitRecords(now time.Time, r *subject, uninstalls Backoff) (Step, bool) {
+	if uninstalls.Runs == 0 || len(r.History) == 0 || slices.ContainsFunc(r.History, func(r revision.Revision) bool { return len(r.Finalizers) == 0 }) {
+		return Step{}, false
 	}
-	x := stall(common.ReasonUninstalling, "the Secret %s/%s, which holds revision %d, is kept by the finalizer %s: have it removed",
-		s.Place.Namespace, s.last.Secret, s.last.Number, strings.Join(s.last.Finalizers, ", "))
+	step := stall(common.ReasonUninstalling, "the Secret %s/%s, which holds revision %d, is kept by the finalizer %s: have it removed",
+		r.Place.Namespace, r.last.Secret, r.last.Number, strings.Join(r.last.Finalizers, ", "))
 	// The delay is the time waited so far, so it doubles.
-	x.Until = s.Now.Add(min(max(s.Now.Sub(b.At), time.Second), time.Minute))
-	return x, true
+	step.Until = now.Add(min(max(now.Sub(uninstalls.At), time.Second), time.Minute))
+	return step, true
 }
 
 // giveUp lets a deleted Release go once deletion has failed for as long as abandonAfter allows.
-func (s *situation) giveUp(x Decision) Decision {
-	if s.Goal != Deleted || x.Action == Nothing || x.Failure == "" && x.Error == nil {
-		s.FailingSince = time.Time{}
-		return x
+func giveUp(d *Desired, now time.Time, m State, x Decision) (Decision, State) {
+	failing := x.Failure != "" || x.Error != nil
+	if d.Goal != Deleted || x.Action == Nothing || !failing {
+		m.FailingSince = time.Time{}
+		return x, m
 	}
-	s.FailingSince = cmp.Or(s.FailingSince, s.Now)
-	if s.AbandonAfter == 0 {
-		return x
+	m.FailingSince = cmp.Or(m.FailingSince, now)
+	if d.AbandonAfter == 0 {
+		return x, m
 	}
-	at := slices.MaxFunc([]time.Time{s.FailingSince, s.DeletedAt}, time.Time.Compare).Add(s.AbandonAfter)
-	if s.Now.Before(at) {
-		x.wakeAt(at)
-		return x
+	if at := latest(m.FailingSince, d.DeletedAt).Add(d.AbandonAfter); now.Before(at) {
+		x.Until = earliest(x.Until, at)
+		return x, m
 	}
 	cause := cmp.Or(x.Error, &Problem{Message: x.Failure}).Message
 	x.Action, x.Reason = Abandon, common.ReasonDeleting
-	x.Message = fmt.Sprintf("%s; gave up uninstalling after %s, so the Helm release may still be on the target", cause, s.AbandonAfter)
-	return x
+	x.Message = fmt.Sprintf("%s; gave up uninstalling after %s, so the Helm release may still be on the target", cause, d.AbandonAfter)
+	return x, m
 }

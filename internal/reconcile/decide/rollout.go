@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"time"
 
+	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/providerhelm/provider-helm/apis/common"
 )
 
@@ -20,8 +23,8 @@ type Rollout struct {
 // IDFor returns the id under which a version of the chart is rolled out.
 func (r Rollout) IDFor(chartVersion string) string { return cmp.Or(r.ID, chartVersion) }
 
-// A Peer is a Release that another waits for in a rollout.
-type Peer struct {
+// A Standing is a Release that another waits for in a rollout.
+type Standing struct {
 	Name string
 	// Trouble says why it will not get there by itself, as in "is unhealthy".
 	Trouble string
@@ -31,11 +34,11 @@ type Peer struct {
 	Since time.Time
 }
 
-// ComparePeers orders peers by how far they are from having soaked an id, the furthest first. So
+// CompareStandings orders peers by how far they are from having soaked an id, the furthest first. So
 // if the first has soaked, all have.
-func ComparePeers(a, b Peer, id string) int {
+func CompareStandings(a, b Standing, id string) int {
 	const troubled, behind, soaking = 0, 1, 2
-	stage := func(p Peer) int {
+	stage := func(p Standing) int {
 		switch {
 		case p.Trouble != "":
 			return troubled
@@ -51,19 +54,47 @@ func ComparePeers(a, b Peer, id string) int {
 	return cmp.Compare(stage(a), stage(b))
 }
 
-// awaitRollout returns the decision that holds an upgrade for the waves before it, if there is one.
-func (s *situation) awaitRollout() (x Decision, held bool) {
-	if s.Rollout == nil || !s.Rollout.Follows {
+// Standing returns what the peer's status proves to later waves.
+func (p Peer) Standing() Standing {
+	s, at := Standing{Name: p.Name}, p.Status.AtProvider
+	ready, synced := p.ready(), p.Status.GetCondition(xpv2.TypeSynced)
+	switch {
+	case p.Goal != Present:
+		s.Trouble = p.Unmet()
+	case p.Paused || synced.Reason == xpv2.ReasonReconcilePaused:
+		s.Trouble = "is paused"
+	case p.Pinned:
+		s.Trouble = "is held at a revision"
+	case ready.Reason == "":
+	case ready.Reason == common.ReasonDependencyCycle:
+		// A peer in a cycle does not count as failed. Otherwise the reported cycle would appear and vanish in turn.
+	case ready.Reason == common.ReasonUnhealthy:
+		s.Trouble = "is unhealthy"
+	case synced.Status == corev1.ConditionFalse:
+		s.Trouble = "has failed: see its Synced condition"
+	case ready.Status != corev1.ConditionTrue:
+	case !p.HasRollout && len(at.History) > 0:
+		s.ID, s.Since = at.Version, latest(ready.LastTransitionTime.Time, at.History[0].Time.Time())
+	case p.HasRollout && at.Rollout != nil && at.Rollout.ID != "":
+		s.ID, s.Since = at.Rollout.ID, latest(ready.LastTransitionTime.Time, at.Rollout.ReadySince.Time())
+	}
+	return s
+}
+
+// awaitRollout returns the step that holds an upgrade for the waves before it, if there is one.
+func awaitRollout(d *Desired, o *Observed, chart *Chart) (x Step, waits bool) {
+	if d.Rollout == nil || !d.Rollout.Follows {
 		return x, false
 	}
 	const reason = common.ReasonWaitingForRollout
-	g, read := s.gates()
-	p, id := g.Furthest, s.Rollout.IDFor(s.Chart.Version)
+	g := o.Gates
+	if g == nil {
+		return Step{Action: ReadGates}, true
+	}
+	p, id := g.Furthest, d.Rollout.IDFor(chart.Version)
 	switch {
-	case !read:
-		return wait(reason, time.Time{}, "the Releases in rollout.after have not been read yet"), true
 	case p == nil:
-		return wait(reason, time.Time{}, "rollout.after (%s) selects no other Release: label those that go first, or remove it", cmp.Or(s.Rollout.After, "all")), true
+		return wait(reason, time.Time{}, "rollout.after (%s) selects no other Release: label those that go first, or remove it", cmp.Or(d.Rollout.After, "all")), true
 	case p.Trouble != "":
 		x = wait(reason, time.Time{}, "Release %s, which goes first with %s, %s", p.Name, id, p.Trouble)
 	case p.ID != id && g.Cycle != "":
@@ -73,8 +104,8 @@ func (s *situation) awaitRollout() (x Decision, held bool) {
 	case p.ID != id:
 		x = wait(reason, time.Time{}, "Release %s, which goes first, is not Ready with %s yet", p.Name, id)
 	default:
-		soaked := p.Since.Add(s.Rollout.Soak)
-		if s.Rollout.Soak == 0 || !s.Now.Before(soaked) {
+		soaked := p.Since.Add(d.Rollout.Soak)
+		if d.Rollout.Soak == 0 || !o.Now.Before(soaked) {
 			return x, false
 		}
 		x = wait(reason, soaked, "Release %s, which goes first, has to stay Ready with %s until %s", p.Name, id, soaked.UTC().Format(time.RFC3339))

@@ -45,6 +45,8 @@ type ledger struct {
 	hooksOwed bool
 	// dryRunPassed is true if the last dry run of a move did.
 	dryRunPassed bool
+	// refusedAt is the first generation at which an adoption was refused.
+	refusedAt int64
 	// matchedAt is the last generation at which the spec was seen deployed.
 	matchedAt int64
 	// deployedAt are the times of the deployments that a second writer has undone.
@@ -86,9 +88,12 @@ func (w *world) matches() bool {
 func (w *world) audit(x decide.Decision) {
 	w.require(x.Reason != "", "every decision has a reason")
 	w.require(x.Action == decide.Nothing || x.Message != "", "every decision but Nothing has a message")
-	w.require(x.Action != decide.Stall || x.Failure != "", "a stall is a failure")
+	w.require(!isStuck(x) || x.Failure != "", "a stall is a failure")
 	w.require(x.Until.IsZero() || x.Until.After(w.now), "a wait ends in the future")
-	w.require(!x.Held || !x.Until.IsZero(), "a backoff ends")
+	w.require(x.Timing != decide.BackingOff || !x.Until.IsZero(), "a backoff ends")
+	if x.Reason == common.ReasonAdoptionHeld && w.refusedAt == 0 {
+		w.refusedAt = w.spec.Generation
+	}
 	w.auditStatus(x)
 	w.auditGates(x)
 	if !x.Starts() || x.Action == decide.Resolve {
@@ -96,8 +101,8 @@ func (w *world) audit(x decide.Decision) {
 	}
 	w.require(w.allowed(x), "the policies allow the action")
 	w.require(w.rival == "" || x.Action == decide.CleanHooks, "another Release's release is left alone")
-	w.require(x.Apply == nil || w.spec.HasHooks, "hooks run only if there are some")
-	w.require(x.Apply == nil || w.hookFailedAt.IsZero() || x.Apply.Attempt == 1 || w.now.After(w.hookFailedAt), "a failed hook is retried after a backoff")
+	w.require(x.HookRun == nil || w.spec.HasHooks, "hooks run only if there are some")
+	w.require(x.HookRun == nil || w.hookFailedAt.IsZero() || x.HookRun.Attempt == 1 || w.now.After(w.hookFailedAt), "a failed hook is retried after a backoff")
 	if x.Action == decide.RunHooks || x.Action == decide.CleanHooks || x.Action == decide.Plan || x.Action == decide.DryRun {
 		return
 	}
@@ -133,8 +138,8 @@ func (w *world) audit(x decide.Decision) {
 		w.require(w.spec.Goal != decide.Present || w.leaving() && w.spec.OnMove == common.MoveUninstall, "a wanted release is not uninstalled")
 		w.require(w.spec.Goal != decide.Present || w.dryRunPassed || last.State == revision.Uninstalling || w.history.Absent(), "a move uninstalls only after a dry run")
 		if !w.history.Absent() {
-			w.require(w.order.Waiting == "", "an uninstall waits for dependents")
-			w.require((x.Apply != nil) == w.spec.HasHooks, "an uninstall runs the hooks")
+			w.require(w.order.Dependents == nil, "an uninstall waits for dependents")
+			w.require((x.HookRun != nil) == w.spec.HasHooks, "an uninstall runs the hooks")
 			w.require(!w.spec.Manual || w.spec.Goal == decide.Deleted || w.approved == string(decide.Uninstall), "an uninstall waits for approval")
 		}
 	case decide.Unlock:
@@ -163,7 +168,7 @@ func (w *world) auditStatus(x decide.Decision) {
 		w.readyWith = w.readyWith || w.spec.May.Delete && x.Action == decide.Nothing
 	}
 	w.require(ready.Reason != common.ReasonNotInstalled || w.history.Absent(), "only an absent release is NotInstalled")
-	w.require(x.Action != decide.Stall && (!x.Held || x.Action == decide.Repair) || synced.Status == corev1.ConditionFalse, "Synced shows why nothing happens")
+	w.require(!isStuck(x) && (x.Timing != decide.BackingOff || x.Action == decide.Repair) || synced.Status == corev1.ConditionFalse, "Synced shows why nothing happens")
 }
 
 func (w *world) auditDeploy(x decide.Decision) {
@@ -171,9 +176,11 @@ func (w *world) auditDeploy(x decide.Decision) {
 	_, deployed := w.history.Deployed()
 	w.require(w.spec.Goal == decide.Present && !w.leaving(), "an unwanted release is not deployed")
 	w.require(w.history.Absent() || w.lastRecord().chart != unrelated || w.ours(), "another application is not replaced unasked")
+	lowers := !w.history.Absent() && w.lastRecord().chart == newer && w.history.Owner() == ""
+	w.require(!lowers || w.refusedAt != 0 && w.refusedAt < w.spec.Generation, "adoption lowers a version only after it has been refused, and the spec edited")
 	w.require(w.state.Chart != nil, "a deploy has its chart")
-	w.require(w.order == decide.Order{}, "a deploy waits for dependencies")
-	w.require((x.Apply != nil) == w.spec.HasHooks, "a deploy runs the hooks")
+	w.require(w.order.Dependencies == nil && w.order.Cycle == "", "a deploy waits for dependencies")
+	w.require((x.HookRun != nil) == w.spec.HasHooks, "a deploy runs the hooks")
 	w.require(!w.spec.Manual || w.approved == w.spec.PlanKey || last.Approved != "" && last.Inputs == w.spec.InputsHash, "a deploy waits for approval")
 	if x.Action == decide.Install {
 		w.require(!deployed && (w.history.Absent() || w.firstInstall()), "only a first install is retried as an install")
@@ -203,7 +210,7 @@ func (w *world) allowed(x decide.Decision) bool {
 	case decide.Undo:
 		return may.Delete && (may.Update || creating)
 	case decide.RunHooks:
-		return may.Update || may.Create && x.Apply.Operation == common.OperationInstall
+		return may.Update || may.Create && x.HookRun.Operation == common.OperationInstall
 	default:
 		return may.Update || creating
 	}
@@ -258,7 +265,7 @@ func (w *world) hooksEnded(deploying, failed bool) {
 func (w *world) step() (x decide.Decision, more bool) {
 	x = w.pass()
 	switch {
-	case x.Action != decide.Wait && !x.Held:
+	case x.Action != decide.Wait && x.Timing != decide.BackingOff:
 		return x, x.Starts()
 	case !x.Until.IsZero():
 		w.now = x.Until
@@ -268,9 +275,9 @@ func (w *world) step() (x decide.Decision, more bool) {
 			change = string(decide.Uninstall)
 		}
 		w.require(w.approved != change || w.failedAttempts == 0, "a retry needs no new approval")
-		w.approved, w.spec.Approve, w.spec.InputVersion = change, x.Plan.ID, w.spec.ApplyKey+x.Plan.ID
+		w.approved, w.spec.Approve, w.spec.InputVersion = change, x.Plan.ID, w.spec.HookRunKey+x.Plan.ID
 	case x.Reason == common.ReasonWaitingForRelease:
-		w.order.Waiting = ""
+		w.order.Dependencies, w.order.Dependents = nil, nil
 	default:
 		return x, w.openGate(x)
 	}
@@ -318,7 +325,7 @@ func (w *world) auditEnd(x decide.Decision) {
 	if n, _ := strconv.Atoi(w.spec.RollbackTo); n > 0 {
 		held := x.Reason == common.ReasonHeldAtRevision
 		w.require(!held || w.history.Last().State == revision.Deployed && w.lastRecord().payload == w.records[n].payload, "what is held is that revision's content")
-		w.require(held || x.Action == decide.Stall, "a hold is reached or refused")
+		w.require(held || isStuck(x), "a hold is reached or refused")
 		return
 	}
 	switch x.Reason {
@@ -336,7 +343,7 @@ func (w *world) auditEnd(x decide.Decision) {
 	case common.ReasonOwnedByOther:
 		w.require(w.rival != "", "a rival is real")
 	case common.ReasonAdoptionHeld:
-		w.require(!w.ours() || w.statusLost, "only a release that the Release does not have is held")
+		w.require(!w.ours() || w.statusLost || w.lastRecord().chart == newer, "only a release that the Release does not have is held")
 	case common.ReasonMoveBlocked:
 		wanted := w.storeAt(w.spec.Target)
 		w.require(w.leaving() && w.spec.OnMove != common.MoveOrphan && (w.spec.OnMove != common.MoveUninstall || !wanted.history.Absent()), "a move is blocked only for a cause")
@@ -356,7 +363,7 @@ func (w *world) auditConverged(x decide.Decision) {
 		w.require(w.history.Absent() || spared, "an unwanted release ends absent")
 		if w.spec.Goal == decide.Deleted {
 			w.require(len(w.history) == 0 || w.spec.KeepHistory || spared || w.history.Owner() != us, "deletion leaves no history")
-			w.require(w.state.Apply == nil, "deletion leaves no hook's Job")
+			w.require(w.state.HookRun == nil, "deletion leaves no hook's Job")
 		}
 	case !manages:
 		w.require(last.State == revision.Deployed, "only a deployed release is available")
@@ -365,7 +372,7 @@ func (w *world) auditConverged(x decide.Decision) {
 		w.require(x.Failure == "" && w.status.AtProvider.Attempts == nil && (x.Error == nil || x.Error.Reason == common.ReasonAnotherWriter), "no failure outlasts its fix")
 		w.require(!last.FirstInstall && !w.drifted, "nothing is left on trial or drifted")
 		w.require(!w.spec.Test.Enabled || last.Test == revision.TestPassed || last.Test == revision.TestFailed && !w.spec.TestsGate(), "the tests have run")
-		w.require(!w.spec.HasHooks || !w.hooksOwed && w.state.Apply != nil && w.state.Apply.Inputs == w.spec.ApplyKey && w.state.Apply.Phase == common.ApplySucceeded, "the hooks have passed")
+		w.require(!w.spec.HasHooks || !w.hooksOwed && w.state.HookRun != nil && w.state.HookRun.Inputs == w.spec.HookRunKey && w.state.HookRun.Phase == common.ApplySucceeded, "the hooks have passed")
 		w.require(w.deployments <= 1+w.failedAttempts, "a change makes one revision")
 	}
 
@@ -378,3 +385,5 @@ func (w *world) auditConverged(x decide.Decision) {
 	a := later.decide(nil).Action
 	w.require(a == decide.Nothing || a == decide.RunHooks, "a lost status changes nothing in Helm")
 }
+
+func isStuck(x decide.Decision) bool { return x.Action == decide.Stall || x.Action == decide.Blocked }

@@ -47,7 +47,7 @@ type Saved struct {
 	// Recorded is where the Helm release is.
 	Recorded *common.Target
 	// OwnedRecord is the UID of the last Helm record at the time when the release was last
-	// known to be this Release's, or OwnedThroughUpstream.
+	// known to be this Release's, or ownedThroughUpstream.
 	OwnedRecord string
 	// SpentForce is the hash of the last force-upgrade value that was deployed.
 	SpentForce string
@@ -59,7 +59,7 @@ type Saved struct {
 	Attempts *common.Attempts
 	// UpstreamRetries are those that upstream had spent at the switch.
 	UpstreamRetries int
-	Apply           *common.Apply
+	HookRun         *common.Apply
 	Hooks           []common.HookResult
 	Plan            *common.Plan
 	// AdoptionHeldAt and AdoptionHeldFor are the Generation and SpecHash at which adoption was refused.
@@ -156,7 +156,7 @@ func (s State) finish(op Operation, r Result, d Desired, now time.Time) State {
 		return s
 	}
 	if r.Hooks != nil {
-		s.Apply = finishApply(op, r, now)
+		s.HookRun = finishHookRun(op, r, now)
 	}
 	s.Backoffs = s.Backoffs.after(op, r, now)
 
@@ -176,7 +176,7 @@ func (s State) finish(op Operation, r Result, d Desired, now time.Time) State {
 	case op.Action == Uninstall:
 		s.OwnedRecord = ""
 	case op.Action == CleanHooks:
-		s.Apply, s.Hooks = nil, nil
+		s.HookRun, s.Hooks = nil, nil
 	}
 	return s
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/status"
@@ -74,7 +75,8 @@ func (w *world) leaving() bool { return w.store != w.storeAt(w.spec.Target) }
 // edit makes the spec ask for p.
 func (w *world) edit(p payload) {
 	w.want, w.begun = p, false
-	w.spec.InputsHash, w.spec.Labels.Source = p.chart+p.values, p.chart
+	w.spec.InputsHash, w.spec.Labels.Source, w.spec.Values.Hash = p.chart+p.values, p.chart, p.values
+	w.spec.Reference = reference.Reference{Kind: reference.KindArchive, Path: p.chart}
 	w.spec.RetryKey = w.spec.InputsHash
 	w.touch()
 }
@@ -82,8 +84,8 @@ func (w *world) edit(p payload) {
 // touch starts a new generation.
 func (w *world) touch() {
 	w.spec.Generation++
-	w.spec.ApplyKey = strconv.FormatInt(w.spec.Generation, 10)
-	w.spec.InputVersion, w.spec.PlanKey = w.spec.ApplyKey, w.spec.InputsHash+w.spec.Target.Namespace
+	w.spec.HookRunKey = strconv.FormatInt(w.spec.Generation, 10)
+	w.spec.InputVersion, w.spec.PlanKey = w.spec.HookRunKey, w.spec.InputsHash+w.spec.Target.Namespace
 }
 
 func (w *world) restart() {
@@ -106,36 +108,15 @@ func (w *world) forgetAttempts() {
 	w.status.AtProvider.Attempts, w.status.Failed = nil, 0
 }
 
-func (w *world) compare(chart *decide.Chart) (c decide.Comparison) {
-	s := w.storeAt(w.spec.Target)
-	if w.spec.Goal != decide.Present || w.spec.RollbackTo != "" || w.spec.Invalid != "" || s.history.Absent() || s.rival != "" {
-		return c
-	}
-	last, have := s.last(), s.lastRecord()
-	switch {
-	case have.chart == w.want.chart:
-	case chart == nil:
-		c.NeedsChart = true
-	default:
-		c.Changes = []string{"chart changed"}
-		if have.chart == unrelated {
-			c.OtherChart = "it is another application"
-		}
-	}
-	if have.values != w.want.values {
-		c.Changes = append(c.Changes, "values changed")
-	}
-	c.Relabel = last.Source == "" || last.Owner != us
-	return c
-}
-
 func (w *world) read(place common.Target) decide.Release {
 	s := w.storeAt(place)
 	r := decide.Release{Place: place, History: s.history}
 	if s.rival != "" && !w.spec.ObservesOnly() {
 		r.OtherOwner = s.rival
 	} else if last := s.history.Last(); len(s.history) > 0 {
-		r.Ended = decide.RevisionSummary{Revision: last.Number, State: last.State, Version: s.lastRecord().chart, Description: "it broke", Started: s.lastRecord().started}
+		have := s.lastRecord()
+		r.Ended = decide.RevisionSummary{Revision: last.Number, State: last.State, Chart: have.name(), Version: have.version(), Description: "it broke", Started: have.started}
+		r.Values.Hash = have.values
 		r.Summary = decide.Summary{RevisionSummary: r.Ended, Recent: []common.Revision{{Record: last.UID}}}
 	}
 	return r
@@ -149,16 +130,16 @@ func (w *world) decide(progress *decide.Progress) decide.Decision {
 	o := decide.Observed{Now: w.now, Process: w.process, StaleAfter: staleAfter, Order: w.order, Progress: progress}
 	if progress != nil {
 		o.Wanted = w.read(w.state.Operation.Release.Place)
-	} else if o.Wanted, o.Comparison = w.read(w.spec.Target), w.compare(w.state.Chart); w.state.NeedsFormer(w.spec, o.Wanted) {
+	} else if o.Wanted = w.read(w.spec.Target); w.state.NeedsFormer(w.spec, o.Wanted) {
 		o.Former = new(w.read(*w.state.Recorded))
 	}
 	x, state := decide.Decide(w.spec, o, w.state)
-	if x.CheckGates {
+	if x.Action == decide.ReadGates {
 		o.Gates = &w.gates
 		x, state = decide.Decide(w.spec, o, w.state)
 	}
-	if x.Serving || x.CheckDrift {
-		if o.Live = (&decide.Live{}); w.drifted && x.CheckDrift {
+	if x.ReadsObjects() {
+		if o.Live = (&decide.Live{}); w.drifted && x.ChecksDrift {
 			o.Live.Drift, o.Live.DriftCount = []common.Drift{{Missing: true}}, 1
 		}
 		x, state = decide.Decide(w.spec, o, w.state)
@@ -179,7 +160,7 @@ func (w *world) pass() decide.Decision {
 		w.reset()
 	}
 	if w.log != nil {
-		fmt.Fprintf(w.log, "%8s %v: %s (%s), hooks %t, held %t, leaving %t\n", w.now.Sub(epoch), describe(w.history), x.Action, x.Reason, x.Apply != nil, x.Held, w.leaving())
+		fmt.Fprintf(w.log, "%8s %v: %s (%s), hooks %t, held %t, leaving %t\n", w.now.Sub(epoch), describe(w.history), x.Action, x.Reason, x.HookRun != nil, x.Timing == decide.BackingOff, w.leaving())
 	}
 	w.audit(x)
 	if x.Starts() {
@@ -192,7 +173,7 @@ func (w *world) pass() decide.Decision {
 func (w *world) operate(x decide.Decision) {
 	if x.Action == decide.Resolve {
 		// As for a chart from Git, revisions keep another hash than that of all its content.
-		chart := &decide.Chart{Version: w.want.chart, Content: "all of " + w.want.chart, OwnContent: w.want.chart, Refreshed: x.Download.Refresh}
+		chart := &decide.Chart{Name: w.want.name(), Version: w.want.version(), Content: "all of " + w.want.chart, OwnContent: w.want.chart, Refreshed: x.Download.Refresh}
 		w.result = &decide.Result{Chart: chart}
 		return
 	}
@@ -201,9 +182,9 @@ func (w *world) operate(x decide.Decision) {
 		o, w.script = w.script[0], w.script[1:]
 	}
 	w.operations++
-	withHooks := x.Apply != nil
-	deploying := withHooks && (x.Apply.Operation == common.OperationInstall || x.Apply.Operation == common.OperationUpgrade)
-	hookFailed := withHooks && !x.Apply.AfterHelm && (o == preHookFails || deploying && w.want.flaw == breaksPreHook)
+	withHooks := x.HookRun != nil
+	deploying := withHooks && (x.HookRun.Operation == common.OperationInstall || x.HookRun.Operation == common.OperationUpgrade)
+	hookFailed := withHooks && !x.HookRun.AfterHelm && (o == preHookFails || deploying && w.want.flaw == breaksPreHook)
 
 	r, helm := decide.Result{Plan: x.Plan}, succeeds
 	if o != preHookFails && o != postHookFails {
@@ -220,7 +201,7 @@ func (w *world) operate(x decide.Decision) {
 	case o == killed || o == killedLate:
 		// A pass has reported on the operation's progress before that.
 		running := w.decide(&decide.Progress{InHelm: true})
-		w.require(running.Running && !running.Cancel && !running.Starts(), "an operation is left to run while nothing changes")
+		w.require(running.Timing == decide.Running && !running.Starts(), "an operation is left to run while nothing changes")
 		w.restart()
 		return
 	case o == cancelled:
@@ -268,7 +249,7 @@ func (w *world) act(x decide.Decision, o outcome) outcome {
 			w.mirror(c)
 		}
 	}
-	w.called(c, x.Apply != nil)
+	w.called(c, x.HookRun != nil)
 	return o
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 // whenRunning calls do with each Job that Run begins to wait for.
-func whenRunning(a Apply, do func(job string)) Apply {
+func whenRunning(a HookRun, do func(job string)) HookRun {
 	seen := ""
 	a.Progress = func(_ string, results []Result) {
 		if last := results[len(results)-1]; last.Result == ResultRunning && last.Job != seen {
@@ -32,7 +32,7 @@ func whenRunning(a Apply, do func(job string)) Apply {
 }
 
 // interrupt runs an apply until its first Job has a Pod.
-func (f *fixture) interrupt(a Apply, cause error, edits ...func(*corev1.Pod)) Outcome {
+func (f *fixture) interrupt(a HookRun, cause error, edits ...func(*corev1.Pod)) Outcome {
 	f.t.Helper()
 	ctx, cancel := context.WithCancelCause(f.t.Context())
 	defer cancel(nil)

@@ -65,8 +65,8 @@ type Hook struct {
 	ShowLogs bool
 }
 
-// An Apply is one attempt at bringing a release to its spec.
-type Apply struct {
+// An HookRun is one attempt at bringing a release to its spec.
+type HookRun struct {
 	Hooks     []Hook
 	Operation common.Operation
 	// ID is a short, label-safe hash that names the apply.
@@ -112,14 +112,14 @@ type Outcome struct {
 }
 
 // Runs reports whether the apply has any hook to run.
-func (a Apply) Runs() bool {
+func (a HookRun) Runs() bool {
 	before, after := a.Due()
 	return len(before)+len(after) > 0
 }
 
 // Due returns the hooks that the apply runs before and after Helm if none fails. Only their names
 // and events are set.
-func (a Apply) Due() (before, after []Result) {
+func (a HookRun) Due() (before, after []Result) {
 	at := func(events []string) (due []Result) {
 		for _, event := range events {
 			for _, h := range a.hooksAt(event) {
@@ -133,7 +133,7 @@ func (a Apply) Due() (before, after []Result) {
 }
 
 // events returns the events that are left before and after Helm.
-func (a Apply) events() (before, after []string) {
+func (a HookRun) events() (before, after []string) {
 	switch a.Operation {
 	case common.OperationInstall, common.OperationUpgrade:
 		before = []string{EventPrepare, EventPreApply, EventPreSync}
@@ -154,7 +154,7 @@ func (a Apply) events() (before, after []string) {
 	return nil, after
 }
 
-func (a Apply) hooksAt(event string) []Hook {
+func (a HookRun) hooksAt(event string) []Hook {
 	var due []Hook
 	for _, h := range a.Hooks {
 		byDefault := len(h.Operations) == 0 && a.Operation != common.OperationAbsent
@@ -165,7 +165,7 @@ func (a Apply) hooksAt(event string) []Hook {
 	return due
 }
 
-func (a Apply) redact(s string) string {
+func (a HookRun) redact(s string) string {
 	if a.Redact == nil {
 		return s
 	}
@@ -179,8 +179,8 @@ func (a Apply) redact(s string) string {
 // hook of those two gets its turn. When ctx ends no further hook starts, and
 // the running Job is stopped before Run returns, unless the cause is
 // operation.ErrShutdown, which leaves it for the next process to find.
-func Run(ctx context.Context, conn *cluster.Connection, a Apply, helm func(context.Context) error) Outcome {
-	r := &run{Apply: a, conn: conn, inspector: health.NewInspector(conn), namespace: namespaceOn(conn, a.Namespace)}
+func Run(ctx context.Context, conn *cluster.Connection, a HookRun, helm func(context.Context) error) Outcome {
+	r := &run{HookRun: a, conn: conn, inspector: health.NewInspector(conn), namespace: namespaceOn(conn, a.Namespace)}
 	// A Release without hooks must not depend on access to Jobs.
 	if err := r.removeOldJobs(ctx); err != nil && a.Runs() {
 		if ctx.Err() != nil {
@@ -213,7 +213,7 @@ func Run(ctx context.Context, conn *cluster.Connection, a Apply, helm func(conte
 
 // A run is an Apply that is in progress.
 type run struct {
-	Apply
+	HookRun
 	conn      *cluster.Connection
 	inspector *health.Inspector
 	namespace namespace

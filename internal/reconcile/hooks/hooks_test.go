@@ -24,11 +24,11 @@ func hook(image string, events ...string) Hook {
 	return Hook{Name: image, Image: image, Events: events}
 }
 
-func (f *fixture) apply(hooks ...Hook) Apply {
-	return Apply{Hooks: hooks, Operation: common.OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.ns, Release: "web"}
+func (f *fixture) apply(hooks ...Hook) HookRun {
+	return HookRun{Hooks: hooks, Operation: common.OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.ns, Release: "web"}
 }
 
-func (f *fixture) run(a Apply) Outcome { return Run(f.t.Context(), f.conn, a, nil) }
+func (f *fixture) run(a HookRun) Outcome { return Run(f.t.Context(), f.conn, a, nil) }
 
 func (f *fixture) job(name string) *batchv1.Job {
 	f.t.Helper()

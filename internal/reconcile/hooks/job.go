@@ -56,7 +56,7 @@ func slug(s string, limit int) string {
 
 // jobName is at most 63 characters long, as Pods carry it in a label. The hash
 // makes it unique; the rest is for people.
-func (a Apply) jobName(h Hook, event string) string {
+func (a HookRun) jobName(h Hook, event string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q %q %d %q %q", a.Owner, a.ID, a.Attempt, event, h.Name))
 	return slug(fmt.Sprintf("%s-%s-%s-%x", slug(a.Release, 19), slug(h.Name, 18), event, sum[:5]), validation.DNS1123LabelMaxLength)
 }
@@ -78,7 +78,7 @@ func defaultID(apis *cluster.APIs) *int64 {
 }
 
 // job returns the Job of a hook at an event. id is its defaultID.
-func (a Apply) job(h Hook, event, helmResult string, id *int64) (*batchv1.Job, error) {
+func (a HookRun) job(h Hook, event, helmResult string, id *int64) (*batchv1.Job, error) {
 	template, err := h.podTemplate(id)
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot use podTemplate")
@@ -111,7 +111,7 @@ func (a Apply) job(h Hook, event, helmResult string, id *int64) (*batchv1.Job, e
 	}, nil
 }
 
-func (a Apply) variables(event, helmResult string) []corev1.EnvVar {
+func (a HookRun) variables(event, helmResult string) []corev1.EnvVar {
 	env := []corev1.EnvVar{
 		{Name: "HELM_HOOK_EVENT", Value: event},
 		{Name: "HELM_OPERATION", Value: string(a.Operation)},

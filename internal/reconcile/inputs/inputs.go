@@ -58,6 +58,8 @@ func New(r Release, c *Content, o Options) Inputs {
 		// Removing the annotation is no new request.
 		Request: cmp.Or(request, r.Status.LastHandledReconcileAt),
 
+		Values:   decide.WantedValues{Hash: c.ValuesHash, Helm3Hash: c.Helm3ValuesHash, Digits: c.Digits},
+		Imported: annotations[common.AnnotationImported],
 		Labels: revision.Facts{
 			Source: revision.Hash(c.Chart.ID()), Origin: revision.Hash(c.Chart.Origin()),
 			Patches: c.Patches.SHA(), Metadata: revision.HashMetadata(&c.Metadata), Namespace: revision.HashMetadata(in.NamespaceMetadata()),
@@ -73,7 +75,7 @@ func New(r Release, c *Content, o Options) Inputs {
 		TargetFields:    c.targetFields,
 		WaitsForObjects: len(params.WaitFor) > 0, Windows: c.windows, Rollout: c.rollout,
 
-		HasHooks: len(params.Hooks) > 0, ApplyInterval: params.ApplyInterval.Or(0),
+		HasHooks: len(params.Hooks) > 0, HookInterval: params.ApplyInterval.Or(0),
 		KeepHistory: uninstall.KeepHistory, AbandonAfter: uninstall.AbandonAfter.Or(0),
 	}
 	if force := annotations[common.AnnotationForceUpgrade]; force != "" {

@@ -16,7 +16,7 @@ import (
 //
 //	InputsHash   on revisions: all that an attempt is made from
 //	RetryKey     in status.atProvider.attempts: the same, salted
-//	ApplyKey     in status.atProvider.apply: the same, and the generation
+//	HookRunKey   in status.atProvider.apply: the same, and the generation
 //	PlanKey      in a plan's ID and on approved revisions: what a plan depends on, salted
 //	ConflictKey  on revisions that failed on a conflict: the options that can settle one
 //	SpecHash     in status.atProvider.adoptionHeldFor: forProvider as it is written
@@ -53,10 +53,10 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 		InputVersion: revision.Hash(generation, place, d.Request, force, d.Approve, d.RollbackTo, in.digest),
 	}
 	k.RetryKey = revision.Hash(salt, k.InputsHash)
-	k.ApplyKey = revision.Hash(generation, k.RetryKey)
+	k.HookRunKey = revision.Hash(generation, k.RetryKey)
 	if d.Goal == decide.Deleted {
 		// What the Release refers to may be deleted along with it.
-		k.ApplyKey = revision.Hash(generation, d.Request)
+		k.HookRunKey = revision.Hash(generation, d.Request)
 	}
 	if d.Goal != decide.Present {
 		helm = fmt.Sprint(params.Wait, params.WaitForJobs, params.SkipHooks, d.Timeout, d.KeepHistory, params.DataPolicy)
@@ -92,11 +92,4 @@ func (in Inputs) helmHash(d decide.Desired) string {
 		parts = append(parts, string(rules))
 	}
 	return revision.Hash(parts...)
-}
-
-// ImportKey is the value of the annotation imported that vouches for the Helm record with this UID.
-// Manifests hold it, so it must not change either.
-func (in Inputs) ImportKey(record string) string {
-	labels := in.Desired.Labels
-	return revision.Hash(record, labels.Source, labels.Patches, labels.Metadata)
 }

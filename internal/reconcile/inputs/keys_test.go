@@ -123,7 +123,7 @@ func TestStoredHashesNeverChange(t *testing.T) {
 			t.Fatalf("%s: %v", c.name, in.Err)
 		}
 		k := in.Desired.Keys
-		got = append(got, strings.Join([]string{c.name, k.InputsHash, k.RetryKey, k.ApplyKey, k.PlanKey, k.ConflictKey, in.ImportKey("uid-of-record")}, " "))
+		got = append(got, strings.Join([]string{c.name, k.InputsHash, k.RetryKey, k.HookRunKey, k.PlanKey, k.ConflictKey, in.Desired.ImportKey("uid-of-record")}, " "))
 	}
 	want, err := os.ReadFile("testdata/keys.txt")
 	if err != nil {

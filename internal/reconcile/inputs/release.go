@@ -13,6 +13,7 @@ import (
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
 // A Release is one of either scope, in the terms of the cluster-scoped kind,
@@ -129,4 +130,19 @@ func (v Release) Dependencies() []string {
 		names[i] = d.Name
 	}
 	return names
+}
+
+// Peer returns what other Releases may know of this one.
+func (v Release) Peer() decide.Peer {
+	p := decide.Peer{
+		Name: v.GetName(), Status: v.Status, Generation: v.GetGeneration(), Target: v.Target(), DependsOn: v.Dependencies(),
+		Paused: meta.IsPaused(v), Pinned: v.GetAnnotations()[common.AnnotationRollbackTo] != "", HasRollout: v.Params.Rollout != nil,
+	}
+	switch {
+	case meta.WasDeleted(v):
+		p.Goal = decide.Deleted
+	case !v.Installed():
+		p.Goal = decide.NotInstalled
+	}
+	return p
 }

@@ -27,14 +27,14 @@ func (o *Observer) Live(ctx context.Context, in inputs.Inputs, s Snapshot, x dec
 
 func (o *Observer) readLive(ctx context.Context, l liveReader, x decide.Decision, unhealthy []manifest.Ref) {
 	c := &check{health: health.Verdict{Ready: true}}
-	if asked := (checkKey{l.in.GetGeneration(), x.CheckDrift, x.Serving && l.in.Params.HealthCheck}); asked.drift || asked.health {
+	if asked := (checkKey{l.in.GetGeneration(), x.ChecksDrift, x.Ready == decide.ReadyFromObjects && l.in.Params.HealthCheck}); asked.drift || asked.health {
 		c = o.check(ctx, l, asked, unhealthy)
 	}
 	if c.versions != nil {
 		l.Live.Expires = c.expires
 	}
 	l.showDrift(c)
-	if x.Serving {
+	if x.Ready == decide.ReadyFromObjects {
 		l.readReadiness(ctx, c)
 		l.readUnmatchedIgnores(ctx)
 	}

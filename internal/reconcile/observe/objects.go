@@ -169,7 +169,7 @@ func (o *namedObject[T]) fetch(ctx context.Context, conn *cluster.Connection, re
 // that another Release has made since will do, so that all who wait for a kind cost no more than one.
 func (o *namedObject[T]) mapping(ctx context.Context, conn *cluster.Connection, gvk schema.GroupVersionKind) (*meta.RESTMapping, error) {
 	if !o.missedAt.IsZero() {
-		apis, err := conn.APIs(ctx, latest(o.missedAt, time.Now().Add(-missTrusted)))
+		apis, err := conn.APIs(ctx, slices.MaxFunc([]time.Time{o.missedAt, time.Now().Add(-missTrusted)}, time.Time.Compare))
 		if err != nil {
 			return nil, err
 		}

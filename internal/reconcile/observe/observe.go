@@ -10,7 +10,6 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/internal/kube/watch"
@@ -62,8 +61,6 @@ func (c *Clusters) New(cp inputs.ControlPlane, wake, changed func()) *Observer {
 // A Snapshot is what one pass has read.
 type Snapshot struct {
 	decide.Observed
-	// Record is the content of the wanted release's last record, or nil.
-	Record *storage.Summary
 	// Redactor is that of the inputs, and also hides their earlier secret values.
 	Redactor inputs.Redactor
 	// Drifts and Details are set along with Live: the drifted objects with their real names,
@@ -100,14 +97,14 @@ func (o *Observer) snapshot(in inputs.Inputs) Snapshot {
 // Releases that this one must wait for. A release that cannot be read is no error, but has a Problem.
 func (o *Observer) Read(ctx context.Context, in inputs.Inputs, saved decide.Saved) (s Snapshot, err error) {
 	s = o.snapshot(in)
-	if s.Unserved = o.fields.unserved(); o.parked {
+	s.Unserved = o.fields.unserved()
+	if o.parked {
 		return s, ErrTooManyReaders
 	}
 	d := in.Desired
 	o.closeAllBut(d.Target, saved.Recorded)
-	// Nothing is let go on the word of a watch, and a reconcile request doubts it too.
-	fresh := d.Goal == decide.Deleted || saved.Moving(d) || d.Request != in.Status.LastHandledReconcileAt
-	if d.Goal != decide.Present || !d.HealthCheck && d.Drift == common.DriftDisabled {
+	fresh := saved.DoubtsWatches(d, in.Status.LastHandledReconcileAt)
+	if !d.WatchesObjects() {
 		o.unwatch()
 	} else if fresh {
 		o.InvalidateCheck()

@@ -2,52 +2,87 @@ package observe
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
-	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
-	corev1 "k8s.io/api/core/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
-	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
-// isInstalled reports whether a Release has, or is making, a Helm release.
-func isInstalled(v inputs.Release) bool {
-	at := v.Status.AtProvider
-	return at.Revision > 0 && at.State != string(revision.Uninstalled) ||
-		at.Apply != nil && at.Apply.Phase == common.ApplyRunning ||
-		v.Status.GetCondition(xpv2.TypeReady).Reason == common.ReasonInstalling
-}
-
-// order returns what the Release has to wait for on the way to its goal.
+// order reads the Releases that dependsOn links this one to, on the way to its goal.
 func (p peers) order(ctx context.Context, goal decide.Goal) (decide.Order, error) {
 	if goal == decide.Present {
-		return p.dependenciesOrder(ctx)
+		return p.dependencies(ctx)
 	}
-	return p.dependentsOrder(ctx)
+	return p.dependents(ctx)
 }
 
-func (p peers) dependenciesOrder(ctx context.Context) (decide.Order, error) {
+func (p peers) dependencies(ctx context.Context) (order decide.Order, err error) {
 	for _, name := range p.self.Dependencies() {
-		dep, err := p.get(ctx, p.self, name)
+		dependency, err := p.peer(ctx, name)
 		if err != nil {
-			return decide.Order{}, err
+			return order, err
 		}
-		why := unmet(dep)
-		if why == "" {
+		order.Dependencies = append(order.Dependencies, dependency)
+		if dependency.Unmet() != "" {
+			via, err := p.search(ctx, p.self.Dependencies(), dependsOn)
+			order.Cycle = cycleOf(p.self.GetName(), via)
+			return order, err
+		}
+	}
+	return order, nil
+}
+
+func (p peers) dependents(ctx context.Context) (order decide.Order, err error) {
+	listed, err := p.cp.Releases(ctx, p.self.Scope, client.InNamespace(p.self.GetNamespace()), client.MatchingFields{indexDependsOn: p.self.GetName()})
+	if err != nil || len(listed) == 0 {
+		return order, errors.Wrap(err, "cannot list the Releases that depend on this one")
+	}
+	via, err := p.search(ctx, p.self.Dependencies(), dependsOn)
+	if err != nil {
+		return order, err
+	}
+	for _, r := range listed {
+		// Unlike a list, this read has a change to the dependent start another pass.
+		dependent, err := p.peer(ctx, r.GetName())
+		if err != nil {
+			return order, err
+		}
+		if _, cyclic := via[dependent.Name]; !cyclic {
+			order.Dependents = append(order.Dependents, dependent)
+		}
+	}
+	return order, nil
+}
+
+func dependsOn(p decide.Peer) []string { return p.DependsOn }
+
+// search returns all Releases that links lead to from this one, whose own lead to first. Each comes with
+// the name of the Release through which it was first reached.
+func (p peers) search(ctx context.Context, first []string, links func(decide.Peer) []string) (map[string]string, error) {
+	self, via := p.self.GetName(), map[string]string{}
+	var queue []string
+	reach := func(from string, names []string) {
+		for _, name := range names {
+			if _, seen := via[name]; !seen {
+				via[name] = from
+				queue = append(queue, name)
+			}
+		}
+	}
+	for reach(self, first); len(queue) > 0; queue = queue[1:] {
+		if queue[0] == self {
 			continue
 		}
-		via, err := p.reachable(ctx)
-		return decide.Order{Waiting: fmt.Sprintf("Release %s, which this one depends on, %s", name, why), Cycle: cycleOf(p.self.GetName(), via)}, err
+		peer, err := p.peer(ctx, queue[0])
+		if err != nil {
+			return nil, err
+		}
+		reach(peer.Name, links(peer))
 	}
-	return decide.Order{}, nil
+	return via, nil
 }
 
 // cycleOf names the way from a Release back to itself, or returns "". via gives, for each Release
@@ -63,72 +98,4 @@ func cycleOf(self string, via map[string]string) string {
 	cycle = append(cycle, self)
 	slices.Reverse(cycle)
 	return strings.Join(cycle, " → ")
-}
-
-// unmet says why a dependency is not fit to build on, or nothing.
-func unmet(dep *inputs.Release) string {
-	if dep == nil {
-		return "does not exist"
-	}
-	switch ready := dep.Status.GetCondition(xpv2.TypeReady); {
-	case meta.WasDeleted(dep):
-		return "is being deleted"
-	case !dep.Installed():
-		return "has installed: false"
-	case ready.Status != corev1.ConditionTrue || ready.ObservedGeneration != dep.GetGeneration():
-		return "is not Ready"
-	default:
-		return ""
-	}
-}
-
-func (p peers) dependentsOrder(ctx context.Context) (decide.Order, error) {
-	dependents, err := p.cp.Releases(ctx, p.self.Scope, client.InNamespace(p.self.GetNamespace()), client.MatchingFields{indexDependsOn: p.self.GetName()})
-	if err != nil || len(dependents) == 0 {
-		return decide.Order{}, errors.Wrap(err, "cannot list the Releases that depend on this one")
-	}
-	via, err := p.reachable(ctx)
-	if err != nil {
-		return decide.Order{}, err
-	}
-	var names []string
-	for _, mg := range dependents {
-		dependent, err := p.get(ctx, p.self, mg.GetName())
-		if err != nil {
-			return decide.Order{}, err
-		}
-		if _, cyclic := via[mg.GetName()]; dependent != nil && !cyclic && isInstalled(*dependent) {
-			names = append(names, mg.GetName())
-		}
-	}
-	if len(names) == 0 {
-		return decide.Order{}, nil
-	}
-	waiting := fmt.Sprintf("Release %s, which depends on this one, has to be uninstalled first", slices.Min(names))
-	if len(names) > 1 {
-		waiting += fmt.Sprintf(", as do %d more", len(names)-1)
-	}
-	return decide.Order{Waiting: waiting}, nil
-}
-
-// reachable returns all that the Release depends on, directly or not, each with
-// the name of the Release through which it was first reached.
-func (p peers) reachable(ctx context.Context) (map[string]string, error) {
-	via := map[string]string{}
-	for queue := []inputs.Release{p.self}; len(queue) > 0; queue = queue[1:] {
-		for _, name := range queue[0].Dependencies() {
-			if _, seen := via[name]; seen {
-				continue
-			}
-			via[name] = queue[0].GetName()
-			dep, err := p.get(ctx, p.self, name)
-			if err != nil {
-				return nil, err
-			}
-			if dep != nil {
-				queue = append(queue, *dep)
-			}
-		}
-	}
-	return via, nil
 }

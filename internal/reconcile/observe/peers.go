@@ -41,8 +41,8 @@ func Index(ctx context.Context, indexer client.FieldIndexer, s *inputs.Scope) er
 func MattersToOthers(before, after client.Object) bool {
 	a, b := inputs.ReleaseOf(before.(resource.Managed)), inputs.ReleaseOf(after.(resource.Managed))
 	readyA, readyB := a.Status.GetCondition(xpv2.TypeReady), b.Status.GetCondition(xpv2.TypeReady)
-	return a.GetGeneration() != b.GetGeneration() || isInstalled(a) != isInstalled(b) ||
-		waitingFor(a) != waitingFor(b) || readyA.Reason != readyB.Reason || readyA.ObservedGeneration != readyB.ObservedGeneration ||
+	return a.GetGeneration() != b.GetGeneration() || a.Peer().HasRelease() != b.Peer().HasRelease() ||
+		!slices.Equal(a.Peer().Awaits(), b.Peer().Awaits()) || readyA.Reason != readyB.Reason || readyA.ObservedGeneration != readyB.ObservedGeneration ||
 		!equality.Semantic.DeepEqual(a.Status.AtProvider.Target, b.Status.AtProvider.Target)
 }
 
@@ -54,8 +54,8 @@ type peers struct {
 
 // otherOwner names the other Release that owns the Helm release at t, if there is one.
 func (p peers) otherOwner(ctx context.Context, d decide.Desired, t common.Target, h revision.History) (string, error) {
-	owner := h.Owner()
-	if owner == "" || owner == d.Owner || d.ObservesOnly() || h.Absent() && d.Goal != decide.Deleted {
+	owner := d.RivalLabel(h)
+	if owner == "" {
 		return "", nil
 	}
 	for _, s := range inputs.Scopes {
@@ -68,7 +68,7 @@ func (p peers) otherOwner(ctx context.Context, d decide.Desired, t common.Target
 			if err != nil {
 				return "", err
 			}
-			if other != nil && stillTargets(*other, t, h) {
+			if other != nil && other.Peer().Targets(t, h) {
 				return p.nameOf(*other), nil
 			}
 		}
@@ -85,23 +85,6 @@ func (p peers) nameOf(other inputs.Release) string {
 	return other.String()
 }
 
-// stillTargets reports whether the Release whose label h has still targets this Helm release, and
-// not one of the same name on a cluster that it has moved to.
-func stillTargets(other inputs.Release, t common.Target, h revision.History) bool {
-	at := other.Status.AtProvider
-	theirs := other.Target()
-	if at.Target != nil {
-		theirs = *at.Target
-	}
-	if theirs.Namespace != t.Namespace || theirs.Name != t.Name {
-		return false
-	}
-	seen := func(r common.Revision) bool {
-		return slices.ContainsFunc(h, func(ours revision.Revision) bool { return ours.UID == r.Record })
-	}
-	return decide.SamePlace(theirs, t) || len(at.History) == 0 || slices.ContainsFunc(at.History, seen)
-}
-
 // get reads the Release of a name that has the kind and namespace of beside. It returns nil
 // if there is none.
 func (p peers) get(ctx context.Context, beside inputs.Release, name string) (*inputs.Release, error) {
@@ -115,4 +98,13 @@ func (p peers) get(ctx context.Context, beside inputs.Release, name string) (*in
 		return nil, errors.Wrapf(err, "cannot read Release %s", name)
 	}
 	return new(inputs.ReleaseOf(mg)), nil
+}
+
+// peer reads the Release of a name beside this one.
+func (p peers) peer(ctx context.Context, name string) (decide.Peer, error) {
+	r, err := p.get(ctx, p.self, name)
+	if r == nil {
+		return decide.Peer{Name: name}, err
+	}
+	return r.Peer(), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
@@ -28,9 +29,16 @@ func (s *Snapshot) summarize(ctx context.Context, in inputs.Inputs, c *helm.Clie
 	if saved.Recorded == nil || decide.SamePlace(*saved.Recorded, r.Place) {
 		m.known = saved.Seen
 	}
-	var err error
-	if r.Summary, err = m.summary(ctx, r.Place == in.Desired.Target); err != nil {
+	record, err := c.Summary(ctx, r.History.Last())
+	if err == nil {
+		r.Summary, err = m.summary(ctx, record)
+	}
+	if err != nil {
 		return s.unavailable(r.Place, err)
+	}
+	r.Values = decide.StoredValues{Hash: record.ValuesHash, Digits: record.Digits}
+	if in.Err == nil && record.ValuesHash != in.ValuesHash {
+		r.Values.Changed = inputs.Shorten(manifest.SomePaths(values.Diff(record.Values, in.Values)))
 	}
 	if r.Ended, err = m.ended(ctx, r.Summary.RevisionSummary); err != nil {
 		return s.unavailable(r.Place, err)
@@ -48,15 +56,8 @@ type summarizer struct {
 	known   decide.Summary
 }
 
-func (m summarizer) summary(ctx context.Context, wanted bool) (s decide.Summary, err error) {
+func (m summarizer) summary(ctx context.Context, record *storage.Summary) (s decide.Summary, err error) {
 	last := m.history.Last()
-	record, err := m.client.Summary(ctx, last)
-	if err != nil {
-		return s, err
-	}
-	if wanted {
-		m.Record = record
-	}
 	if err := m.hideStoredSecrets(ctx); err != nil {
 		return s, err
 	}

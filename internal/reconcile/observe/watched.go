@@ -15,17 +15,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/kube/health"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/kube/watch"
-)
-
-const (
-	// secondLook is when an unhealthy release is read once more after a change. The cause is found in
-	// its Pods, which are not watched and may say it a little later.
-	secondLook = 5 * time.Second
-	// longestStart is how long after that change it is read again and again while a Pod has yet to start.
-	longestStart = 10 * time.Minute
-	// absenceTrusted is how long a result counts that depends on an object which no watch sees.
-	// The object may be missing, but may also have lost the label that the watches select.
-	absenceTrusted = 10 * time.Minute
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
 // watched is the Observer's subscription to the objects of one revision, and the last check of them.
@@ -122,15 +112,10 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 			c.health, c.healthErr = l.checkHealth(ctx, objs, c, since, unhealthy)
 		}
 	}
-	switch {
-	case c.healthErr != nil || c.driftErr != nil:
-		// The next check follows the backoff for errors.
-	case !c.health.Ready && !unchanged:
-		c.expires = now.Add(secondLook)
-	case c.health.Creating && now.Sub(c.changedAt) < longestStart:
-		c.expires = now.Add(now.Sub(c.changedAt))
-	case slices.Contains(slices.Collect(maps.Values(c.versions)), ""):
-		c.expires = now.Add(absenceTrusted)
+	// After an error, the next check follows the backoff for errors.
+	if c.healthErr == nil && c.driftErr == nil {
+		unwatched := slices.Contains(slices.Collect(maps.Values(c.versions)), "")
+		c.expires = decide.Check{At: now, ChangedAt: c.changedAt, Unhealthy: !c.health.Ready, Starting: c.health.Creating, Unwatched: unwatched}.Expiry()
 	}
 	o.watched.last = c
 	return c

@@ -57,9 +57,8 @@ func (w *Worker) Step(ctx context.Context, in inputs.Inputs) (Step, error) {
 	if err != nil {
 		return Step{}, err
 	}
-	seen.Comparison = compare(in, seen, w.state)
 	x, state := decide.Decide(in.Desired, seen.Observed, w.state)
-	if x.CheckGates {
+	if x.Action == decide.ReadGates {
 		if seen, err = w.observer.Gates(ctx, in, seen, w.state.Chart); err != nil {
 			return Step{}, err
 		}
@@ -67,7 +66,7 @@ func (w *Worker) Step(ctx context.Context, in inputs.Inputs) (Step, error) {
 	} else {
 		w.observer.CloseGates()
 	}
-	if x.Serving || x.CheckDrift {
+	if x.ReadsObjects() {
 		if seen, err = w.observer.Live(ctx, in, seen, x, w.state.Unhealthy); err != nil {
 			return Step{}, err
 		}

@@ -21,7 +21,7 @@ func (r *reporter) drift() {
 	case rel.Summary.State != revision.Deployed || rel.Summary.Corrupt != "":
 		at.Drift = nil
 		r.set(common.TypeDrifted, corev1.ConditionUnknown, common.ReasonNotDeployed, "the last revision is not a deployed one of this Release")
-	case !r.x.CheckDrift:
+	case !r.x.ChecksDrift:
 	case live.DriftError != "":
 		r.set(common.TypeDrifted, corev1.ConditionUnknown, xpv2.ReasonReconcileError, live.DriftError)
 	case live.DriftCount == 0:

@@ -6,6 +6,7 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
 // rollout tells later waves with which id the Release is Ready, and since when. It follows ready.
@@ -16,14 +17,14 @@ func (r *reporter) rollout() {
 		return
 	}
 	now := common.RolloutStatus{WaitingFor: r.x.WaitsFor}
-	id, c := r.d.Rollout.IDFor(at.Version), r.o.Comparison
+	id, c := r.d.Rollout.IDFor(at.Version), r.x.Comparison
 	switch {
 	case r.Status.GetCondition(xpv2.TypeReady).Reason != common.ReasonAvailable:
-	case r.d.Rollout.ID != "" && (len(c.Changes) > 0 || c.NeedsChart || r.x.Serving && r.d.Invalid != ""):
+	case r.d.Rollout.ID != "" && (len(c.Changes) > 0 || c.NeedsChart || r.x.Ready == decide.ReadyFromObjects && r.d.Invalid != ""):
 		// Without the policy Update, a Release is Ready with whatever is deployed.
 	case before.ID == id:
 		now.ID, now.ReadySince = id, before.ReadySince
-	case r.x.Serving:
+	case r.x.Ready == decide.ReadyFromObjects:
 		now.ID, now.ReadySince = id, common.At(r.o.Now)
 	}
 	if now != (common.RolloutStatus{}) {

@@ -37,7 +37,7 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 	saved := decide.Saved{
 		Recorded: at.Target, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
 		RefreshPending: at.RefreshPending,
-		Attempts:       at.Attempts, Apply: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
+		Attempts:       at.Attempts, HookRun: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
 		AdoptionHeldAt: at.AdoptionHeldAt, AdoptionHeldFor: at.AdoptionHeldFor,
 		Seen: decide.Summary{
 			RevisionSummary: decide.RevisionSummary{
@@ -66,21 +66,13 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 	saved.WasReady = wasReady && !deleted
 	saved.WasServing = saved.WasReady || current && !deleted && (ready.Reason == common.ReasonUnhealthy || ready.Reason == common.ReasonWaitingForDetails)
 
-	// The annotation is absent until this version of the provider has seen the release. Until
-	// then, what upstream or an earlier version left must show whether the Release has it.
-	switch upstream := at.Revision > 0 && len(at.History) == 0; {
-	case annotated && !upstream || saved.OwnedRecord != "":
-	case annotations[meta.AnnotationKeyExternalCreateSucceeded] != "",
-		annotations[meta.AnnotationKeyExternalCreatePending] != "" && at.State != string(revision.Deployed),
-		upstream && d.May.Delete && (wasReady || s.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue):
-		if saved.OwnedRecord = decide.OwnedThroughUpstream; upstream {
-			// From now on, naming another release is a move.
-			saved.Recorded = cmp.Or(saved.Recorded, new(d.Target))
-		}
-	case wasReady && d.May.Delete && len(at.History) > 0:
-		saved.OwnedRecord = at.History[0].Record
-	}
-	return saved
+	return saved.Inherit(d, decide.Traces{
+		Annotated:       annotated,
+		CreateSucceeded: annotations[meta.AnnotationKeyExternalCreateSucceeded] != "",
+		CreatePending:   annotations[meta.AnnotationKeyExternalCreatePending] != "",
+		Ready:           wasReady,
+		Synced:          s.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue,
+	})
 }
 
 // Store returns a copy of s that holds the saved state.
@@ -88,7 +80,7 @@ func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 	s, seen := s.DeepCopy(), saved.Seen
 	s.AtProvider = common.Observation{
 		Target: saved.Recorded, OwnedRecord: saved.OwnedRecord, LastHandledForce: saved.SpentForce, NewerVersion: saved.NewerVersion,
-		Attempts: saved.Attempts, Apply: saved.Apply, Hooks: saved.Hooks, Plan: saved.Plan,
+		Attempts: saved.Attempts, Apply: saved.HookRun, Hooks: saved.Hooks, Plan: saved.Plan,
 		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
 		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,
 		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,

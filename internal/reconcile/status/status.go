@@ -50,11 +50,11 @@ func Of(previous *common.ReleaseStatus, d decide.Desired, o decide.Observed, x d
 	r.ready()
 	r.synced()
 	r.rollout()
-	if x.Release != nil && !x.Blocked && !x.Running {
-		r.Status.Synced = x.Serving
+	if x.Release != nil && x.Action != decide.Blocked && !x.Follows() {
+		r.Status.Synced = x.Ready == decide.ReadyFromObjects
 		r.drift()
 	}
-	if x.Serving {
+	if x.Ready == decide.ReadyFromObjects {
 		r.warnOfIgnored()
 	}
 	if x.LeftAlone != "" {
@@ -77,11 +77,11 @@ func (r *reporter) ready() {
 		notReady(common.ReasonDeleting, cmp.Or(x.LeftAlone, "the Helm release is gone"))
 	case x.Action == decide.Nothing && r.d.Goal == decide.NotInstalled:
 		r.set(xpv2.TypeReady, corev1.ConditionTrue, common.ReasonNotInstalled, "")
-	case x.Serving && live.NotReady != nil:
+	case x.Ready == decide.ReadyFromObjects && live.NotReady != nil:
 		notReady(live.NotReady.Reason, live.NotReady.Message)
-	case x.Serving:
+	case x.Ready == decide.ReadyFromObjects:
 		r.set(xpv2.TypeReady, corev1.ConditionTrue, common.ReasonAvailable, "")
-	case x.KeepReady:
+	case x.Ready == decide.ReadyUnchanged:
 		c := r.Status.GetCondition(xpv2.TypeReady)
 		r.set(c.Type, c.Status, c.Reason, c.Message)
 	case x.Error != nil && progress == "" && x.Action.Operates():
@@ -118,7 +118,7 @@ func (r *reporter) warnOfIgnored() {
 	if last := rel.History.Last(); last.Test == revision.TestFailed && r.d.Test.Enabled {
 		r.Warnings = append(r.Warnings, warning(reasonTestsFailed, fmt.Sprintf("The tests of revision %d failed: %s; ignoreFailures allows that", last.Number, last.TestError)))
 	}
-	if r.d.Invalid == "" && r.d.May.Update && !r.o.Comparison.NeedsChart {
+	if r.d.Invalid == "" && r.d.May.Update && !r.x.Comparison.NeedsChart {
 		if message := r.d.Reference.Disagreement(rel.Summary.Chart, rel.Summary.Version); message != "" {
 			r.Warnings = append(r.Warnings, warning(ReasonIgnoredInput, message))
 		}

@@ -57,9 +57,9 @@ func compare(path string, a, b any, differs func(path string)) {
 	}
 }
 
-// Unexplained returns the objects of a stored manifest that a new rendering lacks or has otherwise,
+// DiffersFromStored returns the objects of a stored manifest that a new rendering lacks or has otherwise,
 // and those that only the rendering has. A field that differs in a second rendering does not count.
-func Unexplained(stored, rendered, again []*manifest.Object) (refs []manifest.Ref) {
+func DiffersFromStored(stored, rendered, again []*manifest.Object) (refs []manifest.Ref) {
 	left, second := byID(stored), byID(again)
 	for _, o := range rendered {
 		id := manifest.IDOf(o)

@@ -209,7 +209,7 @@ func (h History) CopyOf(number int) (Revision, bool) {
 		return r, true
 	}
 	for _, r := range slices.Backward(h) {
-		if r.Rollback && r.Base == number && r.State.Worked() {
+		if r.Rollback && r.Base == number && number > 0 && r.State.Worked() {
 			return r, true
 		}
 	}

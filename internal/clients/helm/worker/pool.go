@@ -26,9 +26,9 @@ const (
 	idleTime = 30 * time.Second
 	// slowJobAfter is the CPU time plus waiting time after which an attempt counts as slow.
 	slowJobAfter = 2 * time.Second
-	// patience is how long a job waits for a busy worker before it starts another. One worker keeps
+	// spawnDelay is how long a job waits for a busy worker before it starts another. One worker keeps
 	// up with small charts, and each costs memory.
-	patience = 250 * time.Millisecond
+	spawnDelay = 250 * time.Millisecond
 )
 
 // A ChartError is an error of the chart, its values or its record. No lookup or schema download
@@ -220,7 +220,7 @@ func (p *Pool) ended() {
 // awaitIdle returns a worker that is free or soon becomes so, or nil. If it returns nil, the
 // caller must start one, which is counted already.
 func (p *Pool) awaitIdle() *process {
-	for deadline := time.Now().Add(patience); ; {
+	for deadline := time.Now().Add(spawnDelay); ; {
 		p.mu.Lock()
 		if n := len(p.idle); n > 0 {
 			// Take the one that was used last, so that the others can exit.

@@ -45,6 +45,7 @@ func TestJudge(t *testing.T) {
 		"none is true":                    {phases, "status: {busy: false, phase: New}", expr.InProgress, "current"},
 		"there is no status":              {phases, "", expr.InProgress, "reads status"},
 		"a field is not there yet":        {phases, "status: {busy: false}", expr.InProgress, "failed reads phase"},
+		"it says so in text":              {phases, `status: {busy: false, phase: Up, observedGeneration: "1"}`, expr.InProgress, "latest change"},
 		"the status is of an older spec":  {phases, "status: {busy: false, phase: Up, observedGeneration: 1}", expr.InProgress, "latest change"},
 		"a field may be optional":         {expr.Spec{Failed: "status.?error.orValue('') != ''", Current: "status.n >= 1.0"}, "status: {'n': 1}", expr.Current, ""},
 		"any top-level field can be read": {expr.Spec{Current: "report.state.lowerAscii() == 'ok' && type(report.state) == string"}, "report: {state: OK}", expr.Current, ""},

@@ -22,7 +22,7 @@ type Group struct{ APIGroup, Namespace string }
 
 // A Member is a Release that a wave may hold.
 type Member struct {
-	decide.Peer
+	decide.Standing
 	Labels labels.Set
 }
 
@@ -43,11 +43,11 @@ type wave struct {
 // A ranked peer has a place in an order that is the same in every process, and unrelated to the
 // order in which a wave is edited. The first in it that is behind is therefore seldom replaced.
 type ranked struct {
-	decide.Peer
+	decide.Standing
 	rank string
 }
 
-func rank(p decide.Peer) ranked { return ranked{Peer: p, rank: revision.Hash(p.Name)} }
+func rank(p decide.Standing) ranked { return ranked{Standing: p, rank: revision.Hash(p.Name)} }
 
 // An answer holds the two members that are furthest from having soaked an id. The second is for
 // a follower that is itself the first.
@@ -75,12 +75,12 @@ type Follower struct {
 	self   string
 	wake   func()
 	// told is the member that the follower last learned of, or the zero value for none.
-	told decide.Peer
+	told decide.Standing
 }
 
 // Follow subscribes to a wave. list gives its members, and is called only if nobody follows it
 // yet. wake, which must not block, is called when the answer has changed.
-func (ws *Waves) Follow(q Question, list func() ([]decide.Peer, error), wake func()) (*Follower, error) {
+func (ws *Waves) Follow(q Question, list func() ([]decide.Standing, error), wake func()) (*Follower, error) {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	key := q.Selector.String()
@@ -114,7 +114,7 @@ func (ws *Waves) Follow(q Question, list func() ([]decide.Peer, error), wake fun
 }
 
 // Furthest returns the member that is furthest from having soaked the id, or nil if there is none.
-func (f *Follower) Furthest() *decide.Peer {
+func (f *Follower) Furthest() *decide.Standing {
 	f.waves.mu.Lock()
 	defer f.waves.mu.Unlock()
 	if f.told.Name == "" {
@@ -151,8 +151,8 @@ func (ws *Waves) Changed(g Group, name string, read func() *Member) {
 	for _, w := range ws.groups[g] {
 		old, was := w.members[name]
 		switch is := m != nil && w.selector.Matches(m.Labels); {
-		case is && old.Peer != m.Peer:
-			w.members[name] = rank(m.Peer)
+		case is && old.Standing != m.Standing:
+			w.members[name] = rank(m.Standing)
 		case !is && was:
 			delete(w.members, name)
 		default:
@@ -192,7 +192,7 @@ func (a *answer) search(w *wave) {
 
 func (a *answer) consider(m ranked) {
 	i, _ := slices.BinarySearchFunc(a.furthest, m, func(x, y ranked) int {
-		return cmp.Or(decide.ComparePeers(x.Peer, y.Peer, a.id), cmp.Compare(x.rank, y.rank))
+		return cmp.Or(decide.CompareStandings(x.Standing, y.Standing, a.id), cmp.Compare(x.rank, y.rank))
 	})
 	if i < 2 {
 		a.furthest = slices.Insert(a.furthest, i, m)
@@ -200,11 +200,11 @@ func (a *answer) consider(m ranked) {
 	}
 }
 
-func (a *answer) furthestBut(self string) decide.Peer {
+func (a *answer) furthestBut(self string) decide.Standing {
 	for _, m := range a.furthest {
 		if m.Name != self {
-			return m.Peer
+			return m.Standing
 		}
 	}
-	return decide.Peer{}
+	return decide.Standing{}
 }

@@ -30,10 +30,10 @@ func (f *fleet) set(name string, m *wave.Member) {
 	f.Changed(group, name, func() *wave.Member { return m })
 }
 
-func (f *fleet) selected() (peers []decide.Peer) {
+func (f *fleet) selected() (peers []decide.Standing) {
 	for _, m := range f.members {
 		if m != nil && first.AsSelector().Matches(m.Labels) {
-			peers = append(peers, m.Peer)
+			peers = append(peers, m.Standing)
 		}
 	}
 	return peers
@@ -41,7 +41,7 @@ func (f *fleet) selected() (peers []decide.Peer) {
 
 func (f *fleet) follow(t *testing.T, self, id string, wake func()) *wave.Follower {
 	t.Helper()
-	follower, err := f.Follow(wave.Question{Group: group, Selector: first.AsSelector(), ID: id, Self: self}, func() ([]decide.Peer, error) {
+	follower, err := f.Follow(wave.Question{Group: group, Selector: first.AsSelector(), ID: id, Self: self}, func() ([]decide.Standing, error) {
 		f.lists++
 		return f.selected(), nil
 	}, wake)
@@ -58,7 +58,7 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 		*wave.Follower
 		self, id string
 		// knows is what it read when it was last woken.
-		knows *decide.Peer
+		knows *decide.Standing
 		woken bool
 	}
 	followers := make([]*follower, 4)
@@ -71,7 +71,7 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 			n.Follower, followers[i] = f.follow(t, n.self, n.id, func() { n.woken = true }), n
 		}
 		name := names[r.IntN(5)]
-		m := &wave.Member{Labels: first, Peer: decide.Peer{Name: name, ID: ids[r.IntN(5)], Since: epoch.Add(time.Duration(r.IntN(9)))}}
+		m := &wave.Member{Labels: first, Standing: decide.Standing{Name: name, ID: ids[r.IntN(5)], Since: epoch.Add(time.Duration(r.IntN(9)))}}
 		switch r.IntN(10) {
 		case 0:
 			m = nil
@@ -89,11 +89,11 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 			if n.woken {
 				n.knows, n.woken = n.Furthest(), false
 			}
-			if k := n.knows; k != nil && (k.Name == n.self || f.members[k.Name] == nil || f.members[k.Name].Peer != *k || f.members[k.Name].Labels == nil) {
+			if k := n.knows; k != nil && (k.Name == n.self || f.members[k.Name] == nil || f.members[k.Name].Standing != *k || f.members[k.Name].Labels == nil) {
 				t.Fatalf("step %d: %s knows of %+v, which is no other member", step, n.self, k)
 			}
 			for _, p := range f.selected() {
-				if p.Name != n.self && (n.knows == nil || decide.ComparePeers(p, *n.knows, n.id) < 0) {
+				if p.Name != n.self && (n.knows == nil || decide.CompareStandings(p, *n.knows, n.id) < 0) {
 					t.Fatalf("step %d: %s knows of %+v, but %+v is further from %s", step, n.self, n.knows, p, n.id)
 				}
 			}
@@ -106,7 +106,7 @@ func TestALargeWaveWakesItsFollowersAFewTimes(t *testing.T) {
 	f := &fleet{members: map[string]*wave.Member{}}
 	move := func(i int, id string) {
 		name := fmt.Sprintf("canary-%04d", i)
-		f.set(name, &wave.Member{Labels: first, Peer: decide.Peer{Name: name, ID: id, Since: epoch.Add(time.Duration(i) * time.Second)}})
+		f.set(name, &wave.Member{Labels: first, Standing: decide.Standing{Name: name, ID: id, Since: epoch.Add(time.Duration(i) * time.Second)}})
 	}
 	for i := range size {
 		move(i, "1")

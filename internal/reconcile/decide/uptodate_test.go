@@ -1,4 +1,4 @@
-package pass
+package decide
 
 import (
 	"strings"
@@ -8,9 +8,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
-	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
 func TestIsUpToDate(t *testing.T) {
@@ -26,34 +24,34 @@ func TestIsUpToDate(t *testing.T) {
 	}
 	url := func(u string) reference.Spec { return reference.Spec{URL: u} }
 	version := func(v string) reference.Spec { return reference.Spec{Repository: repo, Name: "sample", Version: v} }
-	chart := func(v string) *decide.Chart {
-		return &decide.Chart{Name: "sample", Version: v, Content: "files of " + v}
+	chart := func(v string) *Chart {
+		return &Chart{Name: "sample", Version: v, Content: "files of " + v}
 	}
-	pushed := func(v, digest string) *decide.Chart {
+	pushed := func(v, digest string) *Chart {
 		a := chart(v)
 		a.Digest = digest
 		return a
 	}
-	refreshed := func(c *decide.Chart) *decide.Chart {
+	refreshed := func(c *Chart) *Chart {
 		c.Refreshed = true
 		return c
 	}
 	// theirs is a revision by the Helm CLI or upstream, and ours one that we made.
-	theirs := func(a *decide.Chart) Deployed {
-		return Deployed{Foreign: true, Facts: revision.Facts{Digest: a.Digest}, Summary: &storage.Summary{Chart: a.Name, Version: a.Version, ValuesHash: values.Hash(nil)}}
+	theirs := func(a *Chart) Deployed {
+		return Deployed{Foreign: true, Facts: revision.Facts{Digest: a.Digest}, Chart: a.Name, Version: a.Version, Values: StoredValues{Hash: values.Hash(nil)}, Engine: revision.Engine{Helm: 3}}
 	}
-	ours := func(s reference.Spec, a *decide.Chart) Deployed {
+	ours := func(s reference.Spec, a *Chart) Deployed {
 		ref := parse(s)
-		return Deployed{Summary: theirs(a).Summary, Facts: revision.Facts{
-			Owner: owner, Source: revision.Hash(ref.ID()), Origin: revision.Hash(ref.Origin()), Content: a.Content, Digest: a.Digest,
-		}}
+		d := theirs(a)
+		d.Foreign, d.Facts = false, revision.Facts{Owner: owner, Source: ref.ID(), Origin: ref.Origin(), Content: a.Content, Digest: a.Digest}
+		return d
 	}
 	with := func(d Deployed, edit func(*Deployed)) Deployed {
 		edit(&d)
 		return d
 	}
 	withValues := func(v values.Values) Deployed {
-		return with(ours(version("1.0.0"), chart("1.0.0")), func(d *Deployed) { d.Values, d.ValuesHash = v, values.Hash(v) })
+		return with(ours(version("1.0.0"), chart("1.0.0")), func(d *Deployed) { d.Values.Hash = values.Hash(v) })
 	}
 	archive1, archive2 := url(repo+"/sample-1.0.0.tgz"), url(repo+"/sample-2.0.0.tgz")
 
@@ -95,7 +93,7 @@ func TestIsUpToDate(t *testing.T) {
 		},
 		"NewURLSameVersion": {
 			reason: "Content decides, not the version.",
-			spec:   archive2, rest: Wanted{Chart: &decide.Chart{Name: "sample", Version: "1.0.0", Content: "other files"}},
+			spec:   archive2, rest: Wanted{Chart: &Chart{Name: "sample", Version: "1.0.0", Content: "other files"}},
 			have: ours(archive1, chart("1.0.0")), want: upgrade,
 		},
 		"AdoptedThenAnotherRepository": {
@@ -167,11 +165,11 @@ func TestIsUpToDate(t *testing.T) {
 		},
 		"SameValues": {
 			reason: "Values are compared by meaning, as Helm stores every number as a float.",
-			spec:   version("1.0.0"), rest: Wanted{Values: values.Values{"n": int64(1)}}, have: withValues(values.Values{"n": 1.0}), want: upToDate,
+			spec:   version("1.0.0"), rest: Wanted{Values: WantedValues{Hash: values.Hash(values.Values{"n": int64(1)})}}, have: withValues(values.Values{"n": 1.0}), want: upToDate,
 		},
 		"NewValues": {
 			reason: "A string is not the number that it spells.",
-			spec:   version("1.0.0"), rest: Wanted{Values: values.Values{"n": "1"}}, have: withValues(values.Values{"n": 1.0}), want: upgrade,
+			spec:   version("1.0.0"), rest: Wanted{Values: WantedValues{Hash: values.Hash(values.Values{"n": "1"})}}, have: withValues(values.Values{"n": 1.0}), want: upgrade,
 		},
 		"NewPatches": {
 			reason: "Patches are an input.",
@@ -183,11 +181,11 @@ func TestIsUpToDate(t *testing.T) {
 		},
 		"NewHelmVersion": {
 			reason: "A helmVersion that is not the revision's makes an upgrade.",
-			spec:   archive1, rest: Wanted{Engine: decide.EngineChoice{Helm: 4}}, have: ours(archive1, chart("1.0.0")), want: upgrade,
+			spec:   archive1, rest: Wanted{Engine: EngineChoice{Helm: 4}}, have: ours(archive1, chart("1.0.0")), want: upgrade,
 		},
 		"NewDefaultHelm": {
 			reason: "The provider's flag never does.",
-			spec:   archive1, rest: Wanted{Engine: decide.EngineChoice{DefaultHelm: 4}}, have: ours(archive1, chart("1.0.0")), want: upToDate,
+			spec:   archive1, rest: Wanted{Engine: EngineChoice{DefaultHelm: 4}}, have: ours(archive1, chart("1.0.0")), want: upToDate,
 		},
 		"NewNamespaceMetadata": {
 			reason: "Namespace metadata makes no revision.",
@@ -242,10 +240,14 @@ func TestIsUpToDate(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			w := tc.rest
-			w.Reference, w.Owner, w.ValuesHash = parse(tc.spec), owner, values.Hash(w.Values)
+			w.Reference, w.Owner = parse(tc.spec), owner
+			w.Source, w.Origin = w.Reference.ID(), w.Reference.Origin()
+			if w.Values.Hash == "" {
+				w.Values.Hash = values.Hash(nil)
+			}
 			c, got := IsUpToDate(w, tc.have), upToDate
 			switch {
-			case c.Hold != "":
+			case c.AdoptionRefusal != "":
 				got = held
 			case len(c.Changes) > 0:
 				got = upgrade
