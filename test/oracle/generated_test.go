@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	kclient "sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -83,6 +84,46 @@ func (g generator) sequence() scenario {
 	}
 	s.steps = append(s.steps, step{action: test}, step{action: uninstall})
 	return s
+}
+
+// The steps of the generated sequences, which have no CLI beside them here.
+func TestADryRunPredictsTheRealRunAndASecondRunChangesNothing(t *testing.T) {
+	t.Parallel()
+	count := 4
+	if everything() {
+		count = 40
+	}
+	for i := range count {
+		cli := clis[i%len(clis)]
+		t.Run(fmt.Sprint(i, "/", cli), func(t *testing.T) {
+			t.Parallel()
+			_, cluster := clusters(t)
+			c := newClient(t, engineOf(cli), cluster, newNamespace(t, cluster))
+			c.skipHooks = true
+			g := generator{Rand: rand.New(rand.NewPCG(seed(t), uint64(i))), quirk: []quirk{plain, repeatedKeys}[i/2%2]}
+			for n, verb := range []string{"install", "upgrade", "upgrade", "upgrade"} {
+				a := action{verb: verb, chart: chartOf(g.documents(n)...)}
+				harness.Must(t, c.doAsPredicted(fmt.Sprint("step ", n), a))
+
+				before := c.resourceVersions()
+				a.verb = "upgrade"
+				harness.Must(t, c.do(a))
+				if diff := cmp.Diff(before, c.resourceVersions()); diff != "" {
+					t.Errorf("step %d, run again, wrote objects: %s", n, diff)
+				}
+			}
+			harness.Must(t, c.doAsPredicted("the rollback", rollback(1)))
+			harness.Must(t, c.doAsPredicted("the uninstall", uninstall))
+		})
+	}
+}
+
+func (c *client) resourceVersions() map[harness.Ref]string {
+	versions := map[harness.Ref]string{}
+	for _, ref := range c.listed() {
+		versions[ref] = c.cluster.Get(c.t, ref).GetResourceVersion()
+	}
+	return versions
 }
 
 // asIfCreated checks that each object is what the server would make of the manifest

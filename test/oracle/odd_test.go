@@ -82,7 +82,7 @@ func TestOddCharts(t *testing.T) { runAll(t, oddCharts()) }
 
 func oddCharts() map[string]scenario {
 	all := map[string]scenario{}
-	for _, group := range []map[string]scenario{rendering(), applying(), hooks(), failures(), data()} {
+	for _, group := range []map[string]scenario{rendering(), applying(), placeholders(), hooks(), failures(), data()} {
 		for name, s := range group {
 			all[name] = s
 		}
@@ -131,7 +131,8 @@ data:
 		"values-subcharts-and-lookups": {steps: []step{
 			{action: packaged("install", parent, "{gone: null, big: 12345678, second: {enabled: false}, first: {message: null}}")},
 			{action: packaged("upgrade", parent, "{global: {h: [1, null]}, gone: {a: null}}"), holds: map[string]string{"ConfigMap second data.message": "sub"}},
-			{action: rollback(1), holds: map[string]string{"ConfigMap second metadata.name": ""}},
+			{action: rollback(1), intended: []intention{{row: "A null", paths: "objects/ConfigMap first/data/message", possible: true}},
+				holds: map[string]string{"ConfigMap second metadata.name": ""}},
 			{action: uninstall},
 		}},
 		"several-documents-under-helm-3": {only: harness.Helm3, steps: []step{

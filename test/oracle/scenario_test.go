@@ -23,6 +23,8 @@ type scenario struct {
 	only harness.CLI
 	// ignore is the Release's driftDetection.ignore.
 	ignore []manifest.Ignore
+	// force is the Release's ssaForceConflicts.
+	force bool
 	// retainData is the default dataPolicy, Retain. Other scenarios run with Delete.
 	retainData bool
 	// timeout, if set, is our side's waitTimeout.
@@ -113,6 +115,7 @@ func (s scenario) run(t *testing.T, cli harness.CLI) {
 		theirs: newProgram(t, cli, theirCluster, namespace), ours: newClient(t, engineOf(cli), ourCluster, namespace),
 	}
 	tr.ours.ignore, tr.ours.retainData, tr.ours.timeout = s.ignore, s.retainData, s.timeout
+	tr.ours.force = s.force
 	for _, c := range []*harness.Cluster{theirCluster, ourCluster} {
 		c.Kubelet(t, namespace, harness.ByImage)
 	}
@@ -226,6 +229,7 @@ func (tr *trial) expect(name string, st step, failure error) {
 var apiVersions = map[string]string{
 	"ConfigMap": "v1", "Secret": "v1", "Service": "v1", "PersistentVolumeClaim": "v1", "Namespace": "v1",
 	"Deployment": "apps/v1", "Job": "batch/v1", "Widget": "oracle.example/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+	"ClusterRole": "rbac.authorization.k8s.io/v1", "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 }
 
 // runAll runs each scenario with each CLI, side by side.

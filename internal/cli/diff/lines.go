@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
@@ -14,9 +16,9 @@ func (m masker) lines(before, after string) (b, a string) {
 		return joinLines(from), joinLines(to)
 	}
 	maskReplaced(from, to)
-	shown, present := setOf(from), setOf(mapLines(before, m.random))
+	shown, present := sets.New(from...), sets.New(mapLines(before, m.random)...)
 	for i, line := range mapLines(after, m.random) {
-		if shown[to[i]] && !present[line] && strings.Contains(to[i], redact.Mask) {
+		if shown.Has(to[i]) && !present.Has(line) && strings.Contains(to[i], redact.Mask) {
 			text, endsInReturn := strings.CutSuffix(to[i], "\r")
 			if to[i] = text + changedMark; endsInReturn {
 				to[i] += "\r"
@@ -29,13 +31,13 @@ func (m masker) lines(before, after string) (b, a string) {
 // maskReplaced masks the live text that stands where a secret will. It is an earlier secret, even
 // if no revision knows it, as after an edit by hand.
 func maskReplaced(from, to []string) {
-	before, after := setOf(from), setOf(to)
+	before, after := sets.New(from...), sets.New(to...)
 	for _, line := range to {
 		start, mask := firstMask(line)
-		if mask == "" || before[line] || strings.TrimSpace(start) == "" && len(from) > 1 {
+		if mask == "" || before.Has(line) || strings.TrimSpace(start) == "" && len(from) > 1 {
 			continue
 		}
-		i := slices.IndexFunc(from, func(old string) bool { return strings.HasPrefix(old, start) && !after[old] })
+		i := slices.IndexFunc(from, func(old string) bool { return strings.HasPrefix(old, start) && !after.Has(old) })
 		if i < 0 {
 			continue
 		}
@@ -46,7 +48,7 @@ func maskReplaced(from, to []string) {
 			}
 		}
 		// It is no counterpart of another line.
-		after[from[i]] = true
+		after.Insert(from[i])
 	}
 }
 
@@ -74,12 +76,4 @@ func joinLines(lines []string) string {
 	return strings.Join(slices.CompactFunc(lines, func(a, b string) bool {
 		return a == b && strings.TrimSpace(a) == redact.RandomMask
 	}), "\n")
-}
-
-func setOf(lines []string) map[string]bool {
-	set := make(map[string]bool, len(lines))
-	for _, line := range lines {
-		set[line] = true
-	}
-	return set
 }

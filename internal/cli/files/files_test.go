@@ -71,7 +71,7 @@ func TestABadFileGivesItsNameLineAndField(t *testing.T) {
 		"Indentation":  {"    wait", "  wait", "web.yaml: invalid YAML (line 10"},
 		"Type":         {"wait: yes", "waitTimeout: 300", "web.yaml:9: spec.forProvider.waitTimeout: "},
 		"Enum":         {"wait: yes", "approval: manual", "web.yaml:9: spec.forProvider.approval: "},
-		"InAList":      {"name: login\n---", "key: a\n---", "web.yaml:15: spec.forProvider.valuesFrom[0].secretKeyRef: missing property 'name'"},
+		"InAList":      {"name: login\n---", "key: a\n---", "web.yaml:15: spec.forProvider.valuesFrom[0].secretKeyRef.name: Required"},
 		"Label":        {"  name: web", "  name: web\n  labels: {wave: 1}", "web.yaml:5: metadata.labels"},
 		"Version":      {"io/v1beta1", "io/v1", "web.yaml:1: apiVersion: "},
 		"Kind":         {"kind: Release", "kind: release", "web.yaml:2: kind: "},

@@ -97,6 +97,8 @@ func TestClient(t *testing.T) {
 		"checks-claims-and-pods-first":      checksClaimsAndPodsFirst,
 		"resumes-a-recreation":              resumesARecreation,
 		"retries-a-recreated-job":           retriesARecreatedJob,
+		"takes-fields-with-an-object":       takesFieldsWithAnObject,
+		"creates-without-a-version":         createsWhereAResourceVersionIsRefused,
 		"dry-runs-objects":                  dryRunsObjects,
 		"dry-runs-the-namespace":            dryRunsTheNamespace,
 	} {

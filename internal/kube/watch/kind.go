@@ -13,21 +13,20 @@ import (
 
 // A kindWatch is the cluster.WatchStore for one kind, or one object, on one connection.
 type kindWatch struct {
-	key  kindKey
-	stop context.CancelFunc
-
 	mu          sync.Mutex
 	state       cluster.WatchState
 	versions    map[types.NamespacedName]string
 	subscribers map[types.NamespacedName][]*Subscription
 }
 
-func (w *kindWatch) run(ctx context.Context) {
-	if k := w.key; k.only.Name != "" {
-		k.conn.WatchObject(ctx, k.resource, k.only, w)
+func (k kindKey) start(ctx context.Context) *kindWatch {
+	w := &kindWatch{subscribers: map[types.NamespacedName][]*Subscription{}}
+	if k.only.Name != "" {
+		go k.conn.WatchObject(ctx, k.resource, k.only, w)
 	} else {
-		k.conn.WatchMetadata(ctx, k.resource, manifest.LabelManagedBy+"=Helm", w)
+		go k.conn.WatchMetadata(ctx, k.resource, manifest.LabelManagedBy+"=Helm", w)
 	}
+	return w
 }
 
 // SetState tells all subscribers when the watch fails, because the cluster may be unreachable,

@@ -27,8 +27,7 @@ const (
 
 // Watches holds the watches of all connections. The zero value is ready.
 type Watches struct {
-	mu    sync.Mutex
-	kinds map[kindKey]*kindWatch
+	shared cluster.SharedWatches[kindKey, *kindWatch]
 }
 
 type kindKey struct {
@@ -40,8 +39,8 @@ type kindKey struct {
 
 // A Subscription follows a fixed list of objects.
 type Subscription struct {
-	watches *Watches
 	objects map[*kindWatch][]manifest.Ref
+	leaves  []func()
 	// unserved are the objects of kinds that the cluster does not have.
 	unserved []manifest.Ref
 	changed  func()
@@ -54,7 +53,7 @@ type Subscription struct {
 
 // Subscribe calls changed soon after one of the objects has changed, or a watch has failed.
 func (ws *Watches) Subscribe(ctx context.Context, conn *cluster.Connection, objs []manifest.Ref, changed func()) (*Subscription, error) {
-	s := &Subscription{watches: ws, objects: map[*kindWatch][]manifest.Ref{}, changed: changed}
+	s := &Subscription{objects: map[*kindWatch][]manifest.Ref{}, changed: changed}
 	byKind := map[kindKey][]manifest.Ref{}
 	for _, o := range objs {
 		mapping, err := conn.ServedMapping(ctx, o.GroupVersionKind())
@@ -74,27 +73,17 @@ func (ws *Watches) Subscribe(ctx context.Context, conn *cluster.Connection, objs
 
 // SubscribeOne is Subscribe for one object of a served resource, whether or not it is Helm's.
 func (ws *Watches) SubscribeOne(conn *cluster.Connection, resource schema.GroupVersionResource, o manifest.Ref, changed func()) *Subscription {
-	s := &Subscription{watches: ws, objects: map[*kindWatch][]manifest.Ref{}, changed: changed}
+	s := &Subscription{objects: map[*kindWatch][]manifest.Ref{}, changed: changed}
 	ws.add(s, map[kindKey][]manifest.Ref{{conn: conn, resource: resource, only: nameOf(o)}: {o}})
 	return s
 }
 
 // add joins s to the watches of its objects, and starts those that are new.
 func (ws *Watches) add(s *Subscription, byKind map[kindKey][]manifest.Ref) {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
 	for k, objs := range byKind {
-		w := ws.kinds[k]
-		if w == nil {
-			ctx, stop := context.WithCancel(k.conn.Context())
-			w = &kindWatch{key: k, stop: stop, subscribers: map[types.NamespacedName][]*Subscription{}}
-			if ws.kinds == nil {
-				ws.kinds = map[kindKey]*kindWatch{}
-			}
-			ws.kinds[k] = w
-			go w.run(ctx)
-		}
+		w, leave := ws.shared.Join(k.conn, k, k.start)
 		s.objects[w] = objs
+		s.leaves = append(s.leaves, leave)
 		w.mu.Lock()
 		for _, o := range objs {
 			w.subscribers[nameOf(o)] = append(w.subscribers[nameOf(o)], s)
@@ -105,8 +94,6 @@ func (ws *Watches) add(s *Subscription, byKind map[kindKey][]manifest.Ref) {
 
 // Close ends the subscription, and each watch that has no other.
 func (s *Subscription) Close() {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
 	for w, objs := range s.objects {
 		w.mu.Lock()
 		for _, o := range objs {
@@ -115,11 +102,10 @@ func (s *Subscription) Close() {
 				delete(w.subscribers, name)
 			}
 		}
-		if len(w.subscribers) == 0 {
-			w.stop()
-			delete(s.watches.kinds, w.key)
-		}
 		w.mu.Unlock()
+	}
+	for _, leave := range s.leaves {
+		leave()
 	}
 }
 

@@ -2,6 +2,7 @@ package hooks
 
 import (
 	"context"
+	"math"
 	"strconv"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/selection"
+	"k8s.io/apimachinery/pkg/util/wait"
 	batchclient "k8s.io/client-go/kubernetes/typed/batch/v1"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
@@ -139,16 +141,14 @@ func (n namespace) deleteJob(ctx context.Context, name string) error {
 // running or until longestStop has passed.
 func (n namespace) removePods(ctx context.Context, selector labels.Selector) error {
 	giveUp := time.Now().Add(longestStop)
-	for interval := firstPoll; ; interval = min(interval*3/2, slowestPoll) {
+	return pauses.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (bool, error) {
 		running, err := n.deletePods(ctx, selector)
-		if err != nil || !running || time.Now().After(giveUp) {
-			return err
-		}
-		if !sleep(ctx, interval) {
-			return context.Cause(ctx)
-		}
-	}
+		return !running || time.Now().After(giveUp), err
+	})
 }
+
+// pauses are those between two requests for the same thing.
+var pauses = wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: math.MaxInt, Cap: 2 * time.Second}
 
 // deletePods reports whether any of the Pods that it found may be running.
 func (n namespace) deletePods(ctx context.Context, selector labels.Selector) (bool, error) {

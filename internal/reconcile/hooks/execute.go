@@ -13,11 +13,12 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/schedule/operation"
 )
 
@@ -28,8 +29,6 @@ const (
 
 	fieldManager = "provider-helm"
 
-	firstPoll      = 50 * time.Millisecond
-	slowestPoll    = 2 * time.Second
 	requestTimeout = 15 * time.Second
 
 	shownLines = 20
@@ -92,29 +91,22 @@ func (r *run) execute(ctx context.Context, h Hook, event string) error {
 func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time.Time, running string) jobResult {
 	if resultOf(job).result == "" {
 		r.report(running)
-	}
-	began := time.Now()
-	inspectAt, reported := began.Add(health.InspectAfter), ""
-	for interval := firstPoll; resultOf(job).result == ""; interval = min(interval*3/2, slowestPoll) {
-		if !time.Now().Before(deadline) {
-			return r.timeOut(ctx, h, job)
+		// The Job is read below, which tells a failure from a time-out and from its deletion.
+		waitErr := health.WaitFinished(ctx, r.conn, []*manifest.Object{asObject(job)}, nil, time.Until(deadline), func(waiting string) {
+			_, detail, _ := strings.Cut(waiting, ": ")
+			r.report(running + ": " + r.redact(detail))
+		})
+		if waitErr == nil && !h.ShowLogs {
+			return jobResult{result: ResultSucceeded}
 		}
-		if !time.Now().Before(inspectAt) {
-			problem, _ := r.inspect(ctx, job, false)
-			if problem != reported {
-				r.report(strings.TrimSuffix(running+": "+r.redact(problem), ": "))
-			}
-			inspectAt, reported = time.Now().Add(health.NextInspection(time.Since(began))), problem
-		}
-		if !sleep(ctx, min(interval, time.Until(deadline))) {
-			return jobResult{}
-		}
-		latest, err := r.namespace.job(ctx, job.Name)
+		latest, err := apply.Retried(ctx, r.retrier(requestTimeout), func() (*batchv1.Job, error) { return r.namespace.job(ctx, job.Name) })
 		switch {
-		case err == nil:
-			job = latest
 		case ctx.Err() != nil:
 			return jobResult{}
+		case err == nil:
+			job = latest
+		case waitErr == nil:
+			return jobResult{result: ResultSucceeded}
 		case kerrors.IsNotFound(err):
 			// Best effort: the next attempt removes what is left.
 			_ = r.namespace.removePods(ctx, podsOf(job.Name))
@@ -124,6 +116,8 @@ func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time
 
 	end := resultOf(job)
 	switch {
+	case end.result == "":
+		return r.timeOut(ctx, h, job)
 	case end.result == ResultTimedOut:
 		// The process that marked it may have died before it removed the Pods.
 		_ = r.namespace.removePods(ctx, podsOf(job.Name))
@@ -140,12 +134,7 @@ func (r *run) await(ctx context.Context, h Hook, job *batchv1.Job, deadline time
 // inspect says what is wrong with a Job, and returns its redacted logs if asked.
 // Either is empty if it cannot be had.
 func (r *run) inspect(ctx context.Context, job *batchv1.Job, withLogs bool) (problem, logs string) {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(job)
-	if err != nil {
-		return "", ""
-	}
-	live := &unstructured.Unstructured{Object: fields}
-	live.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))
+	live := asObject(job)
 	if resultOf(job).result != ResultSucceeded {
 		problem = r.inspector.Cause(ctx, live)
 	}
@@ -207,12 +196,9 @@ func (r *run) markTimedOut(ctx context.Context, name string, end jobResult) erro
 	return err
 }
 
-// sleep reports whether d passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
+func asObject(job *batchv1.Job) *manifest.Object {
+	fields, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(job) // A Job always converts.
+	o := &manifest.Object{Object: fields}
+	o.SetGroupVersionKind(batchv1.SchemeGroupVersion.WithKind("Job"))
+	return o
 }

@@ -9,6 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/providerhelm/provider-helm/internal/kube/apply"
 )
@@ -36,20 +37,21 @@ func (r *run) start(ctx context.Context, h Hook, event string) (*batchv1.Job, ti
 	if err != nil {
 		return nil, time.Time{}, err
 	}
-	for try := 1; ; try++ {
-		job, created, err := r.namespace.ensure(ctx, want)
-		switch {
-		case err == nil:
-			return job, created, nil
-		case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
-			err = errors.Errorf("namespace %s is being deleted and accepts no new Job; remove the hook to go on without it", r.Namespace)
-		case kerrors.IsNotFound(err):
-			err = errors.Errorf("namespace %s does not exist; create it, or remove the hook", r.Namespace)
-		case mayPass(err) && try < startTries && sleep(ctx, firstPoll<<try):
-			continue
-		}
-		return nil, time.Time{}, err
+	var job *batchv1.Job
+	var created time.Time
+	tries := pauses
+	tries.Steps = startTries
+	err = retry.OnError(tries, mayPass, func() (err error) {
+		job, created, err = r.namespace.ensure(ctx, want)
+		return err
+	})
+	switch {
+	case kerrors.HasStatusCause(err, corev1.NamespaceTerminatingCause):
+		err = errors.Errorf("namespace %s is being deleted and accepts no new Job; remove the hook to go on without it", r.Namespace)
+	case kerrors.IsNotFound(err):
+		err = errors.Errorf("namespace %s does not exist; create it, or remove the hook", r.Namespace)
 	}
+	return job, created, err
 }
 
 // mayPass reports whether the cluster may give another answer to the same request.

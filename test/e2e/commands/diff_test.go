@@ -269,3 +269,12 @@ func TestAPlanListsWhatADiffDoes(t *testing.T) {
 		harness.Field(at+"changes[1].reset", `["/data/kept"]`), harness.Field(at+"hooks", `[{"event":"pre-upgrade","kind":"ConfigMap","name":"migrate"}]`))
 	runDiff(c, edited(c, r)).Expect(t, 1, o.Field(at+"summary"), "Would fail: "+o.Field(at+"changes[0].refusal"), "spec.selector is immutable")
 }
+
+func TestADiffOfUndoingAFirstInstallShowsWhatItsHooksMade(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	const hook = `{apiVersion: v1, kind: ConfigMap, metadata: {name: made, labels: {app.kubernetes.io/managed-by: Helm}, annotations: {helm.sh/hook: pre-install}}}`
+	r := c.Release(harness.Namespaced, "web", serve(c.T, chartOf("1.0.0", hook, settings, configMap("INVALID"))))
+	r.Wait(harness.NotSynced("INVALID"))
+	comesTrue(c, r, forProvider("installed: false"), harness.History())
+}

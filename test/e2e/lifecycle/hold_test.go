@@ -83,3 +83,32 @@ func TestNotesAreShownOnlyWhenAskedForAndRedacted(t *testing.T) {
 	r.Edit(`showNotes: false`)
 	r.Wait(harness.Ready, harness.Field("status.atProvider.notes", ""), hides(c, "correct-horse"))
 }
+
+func TestAHoldThatGaveUpOnAConflictGoesOnOnceItIsForced(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.Namespaced, "web", serve(c, sample(c, "1.0.0"))+"applyMethod: ServerSide")
+	config := c.Ref("v1", "ConfigMap", r.HelmName)
+	r.Wait(harness.Ready)
+	r.Edit(`values: {message: second}`)
+	r.Wait(harness.Ready, upgraded)
+	c.Target.Patch(t, config, `data: {message: edited}`)
+	r.Annotate(common.AnnotationRollbackTo, "1")
+	r.Wait(harness.NotReady("is in conflict"))
+	r.Edit(`ssaForceConflicts: true`)
+	r.Wait(harness.NotReady("HeldAtRevision"), onTarget(c, config, "data.message", "hello"))
+}
+
+func TestAHoldOutlivesTheTrimmingOfItsRevision(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	r := c.Release(harness.Namespaced, "web", serve(c, sample(c, "1.0.0"))+"maxHistory: 2")
+	config := c.Ref("v1", "ConfigMap", r.HelmName)
+	r.Wait(harness.Ready)
+	r.Edit(`values: {message: second}`)
+	r.Wait(harness.Ready, upgraded)
+	r.Annotate(common.AnnotationRollbackTo, "1")
+	r.Wait(harness.NotReady("HeldAtRevision"), harness.Revision(3))
+	c.Helm(harness.Helm3, "rollback", r.HelmName, "2")
+	r.Wait(harness.NotReady("HeldAtRevision"), harness.Revision(5), onTarget(c, config, "data.message", "hello"))
+}

@@ -228,7 +228,7 @@ func isToldWhenItsHistoryIsOld(t *testing.T, f fixture) {
 	var calls atomic.Int64
 	sub := watches.Subscribe(f.Store, func() { calls.Add(1) })
 	other := watches.Subscribe(New(f.conn, direct.Workers, "default", "another"), func() {})
-	expect(t, "watches for two releases on a cluster", 1, len(watches.watchers))
+	expect(t, "whether two releases on a cluster share a watch", true, sub.watcher == other.watcher)
 	other.Close()
 
 	rel := sample(f.name, 1, release.StatusDeployed)
@@ -254,7 +254,9 @@ func isToldWhenItsHistoryIsOld(t *testing.T, f fixture) {
 		old = h
 	}
 	sub.Close()
-	expect(t, "watches without a subscriber", 0, len(watches.watchers))
+	later := watches.Subscribe(f.Store, func() {})
+	defer later.Close()
+	expect(t, "whether a watch outlives its subscribers", false, sub.watcher == later.watcher)
 }
 
 func listsAgainAfterAReconnect(t *testing.T, f fixture) {

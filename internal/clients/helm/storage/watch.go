@@ -24,14 +24,13 @@ const watchLag = 2 * time.Second
 // that has a subscriber. A watch is never a source of history: it only says
 // whether one that was read is still current. The zero value is ready.
 type Watches struct {
-	mu       sync.Mutex
-	watchers map[*cluster.Connection]*watcher
+	shared cluster.SharedWatches[*cluster.Connection, *watcher]
 }
 
 // A Subscription follows one release's records.
 type Subscription struct {
-	watches  *Watches
 	watcher  *watcher
+	leave    func()
 	followed *followed
 	store    *Store
 	changed  func()
@@ -40,19 +39,12 @@ type Subscription struct {
 // Subscribe calls changed, which must not block, whenever the Store's records
 // may have changed.
 func (ws *Watches) Subscribe(s *Store, changed func()) *Subscription {
-	ws.mu.Lock()
-	defer ws.mu.Unlock()
-	w := ws.watchers[s.conn]
-	if w == nil {
-		ctx, stop := context.WithCancel(s.conn.Context())
-		w = &watcher{stop: stop, followed: map[types.NamespacedName]*followed{}, others: sets.New[uint64]()}
-		if ws.watchers == nil {
-			ws.watchers = map[*cluster.Connection]*watcher{}
-		}
-		ws.watchers[s.conn] = w
+	w, leave := ws.shared.Join(s.conn, s.conn, func(ctx context.Context) *watcher {
+		w := &watcher{followed: map[types.NamespacedName]*followed{}, others: sets.New[uint64]()}
 		go s.conn.WatchMetadata(ctx, secrets, "owner=helm", w)
-	}
-	sub := &Subscription{watches: ws, watcher: w, store: s, changed: changed}
+		return w
+	})
+	sub := &Subscription{watcher: w, leave: leave, store: s, changed: changed}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	release := sub.release()
@@ -70,8 +62,7 @@ func (s *Subscription) release() types.NamespacedName {
 
 // Close ends the subscription, and with the last one the watch.
 func (s *Subscription) Close() {
-	s.watches.mu.Lock()
-	defer s.watches.mu.Unlock()
+	defer s.leave()
 	w, release := s.watcher, s.release()
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -81,10 +72,6 @@ func (s *Subscription) Close() {
 		if !f.complete || len(f.versions) > 0 {
 			w.others.Insert(hashOf(release))
 		}
-	}
-	if len(w.followed) == 0 {
-		w.stop()
-		delete(s.watches.watchers, s.store.conn)
 	}
 }
 
@@ -142,8 +129,6 @@ func versionsOf(h revision.History) map[int]version {
 
 // A watcher is the store of one connection's Reflector. It tells the subscribers of changes.
 type watcher struct {
-	stop context.CancelFunc
-
 	mu       sync.Mutex
 	followed map[types.NamespacedName]*followed
 	// others has a hash for each release that may have records and is not followed. A cluster can

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kjson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/redact"
@@ -31,8 +32,8 @@ type twin struct {
 }
 
 func (s Search) newTwin(copied []string) *twin {
-	secret := setOf(slices.Concat(s.Secrets, copied))
-	ordinary := slices.DeleteFunc(values.Scalars(s.Values), func(text string) bool { return secret[text] })
+	secret := sets.New(s.Secrets...).Insert(copied...)
+	ordinary := slices.DeleteFunc(values.Scalars(s.Values), secret.Has)
 	given := strings.Join(append(ordinary, s.Release.Name, s.Release.Namespace), "\n")
 	public := bytes.Join(append(slices.Clip(s.Files), []byte(given)), []byte("\n"))
 	return &twin{Search: s, copied: copied, public: string(public)}
@@ -52,9 +53,9 @@ func (t *twin) render() (Output, error) {
 
 func (t *twin) renderOnce() (Output, error) {
 	t.lookedUp = nil
-	secret := setOf(slices.Concat(t.Secrets, t.copied))
+	secret := sets.New(t.Secrets...).Insert(t.copied...)
 	v := values.Replace(t.Values, func(scalar string) string {
-		if !secret[scalar] {
+		if !secret.Has(scalar) {
 			return scalar
 		}
 		return t.alter(scalar)
@@ -122,12 +123,4 @@ func (t *twin) sources(rendered, publicNames string) (found redact.Found) {
 		}
 	}
 	return found
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }
