@@ -37,7 +37,8 @@ func createsWhereAResourceVersionIsRefused(f fixture) {
 	harness.Must(f.t, err)
 	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, "/configmaps/"), Respond: func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		if !bytes.Contains(body, []byte(`"resourceVersion":"`)) {
+		exists := f.target.Get(f.t, harness.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: f.release.Namespace, Name: "a"}) != nil
+		if exists || !bytes.Contains(body, []byte(`"resourceVersion":"`)) {
 			r.Body = io.NopCloser(bytes.NewReader(body))
 			forward.ServeHTTP(w, r)
 			return
