@@ -62,6 +62,9 @@ func awaitUninstall(d *Desired, o *Observed, r *subject, m *State) (Step, bool) 
 	}
 
 	// The old release of a move stays until the new one is known to be deployable.
+	if step, waits := awaitDependencies(o.Order); waits {
+		return step, true
+	}
 	if m.Chart == nil {
 		return resolve(), true
 	}
