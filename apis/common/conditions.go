@@ -35,6 +35,7 @@ const (
 	ReasonWaitingForRelease xpv2.ConditionReason = "WaitingForRelease"
 	ReasonWaitingForObject  xpv2.ConditionReason = "WaitingForObject"
 	ReasonWaitingForRollout xpv2.ConditionReason = "WaitingForRollout"
+	ReasonWaitingForBudget  xpv2.ConditionReason = "WaitingForBudget"
 	ReasonWaitingForWindow  xpv2.ConditionReason = "WaitingForWindow"
 	ReasonWaitingForDetails xpv2.ConditionReason = "WaitingForConnectionDetails"
 	ReasonAwaitingApproval  xpv2.ConditionReason = "AwaitingApproval"

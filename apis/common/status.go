@@ -145,7 +145,8 @@ type Observation struct {
 	// +optional
 	Plan *Plan `json:"plan,omitempty"`
 
-	// Rollout is where the Release stands, if its spec has a rollout.
+	// Rollout is where the Release stands, if it has a rollout or windows, or a rollout or an
+	// UpgradeBudget selects it.
 	// +optional
 	Rollout *RolloutStatus `json:"rollout,omitempty"`
 

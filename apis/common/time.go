@@ -8,8 +8,8 @@ import "time"
 
 // A Duration is a Go duration such as 90s or 1h30m.
 // ---
-// The rule repeats the pattern, because a pattern cannot give a remedy. The pattern is for the
-// commands, which check files without CEL.
+// The rule repeats the pattern, because a pattern cannot give a remedy. The pattern is for editors,
+// which check files without CEL.
 // +kubebuilder:validation:XValidation:rule="self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$')",message="write a number and a unit (s, m or h), such as 300s or 1h30m"
 // +kubebuilder:validation:Pattern=`^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$`
 // +kubebuilder:validation:MaxLength=32

@@ -24,6 +24,7 @@ const preface = `# API reference
 | [Release](#release) | helm.crossplane.io/v1beta1, v1alpha1 | Cluster |
 | [ProviderConfig](#providerconfig), ClusterProviderConfig | helm.m.crossplane.io/v1beta1 | Namespaced, Cluster |
 | [ProviderConfig](#providerconfig) | helm.crossplane.io/v1beta1, v1alpha1 | Cluster |
+| [UpgradeBudget](#upgradebudget) | helm.m.crossplane.io/v1beta1 | Cluster |
 
 The provider writes the two ProviderConfigUsage kinds itself. A field in **bold** is required within its parent.
 A field that only some of the kinds have says which.
@@ -45,6 +46,7 @@ var sections = []struct {
 		{"the namespaced ProviderConfig", "helm.m.crossplane.io_providerconfigs.yaml"},
 		{"the cluster-scoped ProviderConfig", "helm.crossplane.io_providerconfigs.yaml"},
 	}},
+	{"UpgradeBudget", []variant{{"UpgradeBudget", "helm.m.crossplane.io_upgradebudgets.yaml"}}},
 }
 
 // opaque are the fields whose children Kubernetes and Crossplane document.

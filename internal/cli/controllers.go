@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/providerhelm/provider-helm/internal/controller/budget"
 	"github.com/providerhelm/provider-helm/internal/controller/config"
 	"github.com/providerhelm/provider-helm/internal/controller/release"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
@@ -25,13 +27,17 @@ func setupControllers(ctx context.Context, mgr manager.Manager, o release.Option
 	if err != nil {
 		return err
 	}
+	budgets := budget.NewController(mgr, releases.Passes(), o.Pass.Actions.Metrics, o.Logger)
+	if err := whenServed(mgr, o, func() error { return budgets.Setup(ctx) }, inputs.KindBudget); err != nil {
+		return err
+	}
 	for _, scope := range inputs.Scopes {
 		for _, kind := range scope.ConfigKinds() {
 			if err := whenServed(mgr, o, func() error { return config.Setup(mgr, o.Options, kind) }, kind, config.Usage(kind)); err != nil {
 				return err
 			}
 		}
-		if err := whenServed(mgr, o, func() error { return releases.Setup(ctx, mgr, scope) }, scope.Kinds()...); err != nil {
+		if err := whenServed(mgr, o, func() error { return cmp.Or(releases.Setup(ctx, mgr, scope), budgets.AddScope(ctx, scope)) }, scope.Kinds()...); err != nil {
 			return err
 		}
 	}

@@ -13,6 +13,7 @@ const namespace = "provider_helm"
 
 // Metrics are safe for concurrent use.
 type Metrics struct {
+	budgets    *prometheus.GaugeVec
 	operations *prometheus.CounterVec
 	durations  *prometheus.HistogramVec
 	releases   *prometheus.GaugeVec
@@ -45,6 +46,9 @@ func New(r prometheus.Registerer, queued func() int64) *Metrics {
 		rollouts: &rollouts{charts: map[string]int{}, gauge: f.NewGaugeVec(prometheus.GaugeOpts{
 			Namespace: namespace, Name: "rollout_releases", Help: "Releases that have a rollout, by chart and phase (waiting, progressing, failed, done).",
 		}, []string{"chart", "phase"})},
+		budgets: f.NewGaugeVec(prometheus.GaugeOpts{
+			Namespace: namespace, Name: "budget_releases", Help: "Releases of each UpgradeBudget, in all shards, by phase (waiting, progressing, failed, done).",
+		}, []string{"budget", "phase"}),
 		cache: f.NewCounterVec(prometheus.CounterOpts{
 			Namespace: namespace, Name: "chart_cache_requests_total", Help: "Lookups in the chart cache, by result (hit, miss).",
 		}, []string{"result"}),

@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/providerhelm/provider-helm/apis/common"
+	"github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 )
 
 // states are the values of the label state. Any other state of a Helm record counts
@@ -17,7 +18,7 @@ var states = []string{"absent", "deployed", "failed", "superseded", "uninstalled
 
 // waitReasons are the values of the label reason.
 var waitReasons = []xpv2.ConditionReason{
-	common.ReasonWaitingForRollout, common.ReasonWaitingForWindow, common.ReasonWaitingForObject, common.ReasonWaitingForRelease,
+	common.ReasonWaitingForRollout, common.ReasonWaitingForBudget, common.ReasonWaitingForWindow, common.ReasonWaitingForObject, common.ReasonWaitingForRelease,
 	common.ReasonWaitingForDetails, common.ReasonAwaitingApproval, common.ReasonHeldAtRevision, common.ReasonLocked,
 }
 
@@ -88,6 +89,22 @@ func (m *Metrics) add(s Standing, n float64) {
 	}
 	if s.waits() {
 		m.waiting.WithLabelValues(string(s.Reason)).Add(n)
+	}
+}
+
+// Budgets sets the gauges of all UpgradeBudgets.
+func (m *Metrics) Budgets(all []v1beta1.UpgradeBudget) {
+	m.budgets.Reset()
+	for _, b := range all {
+		s, failed := b.Status, 0
+		for _, h := range s.Holders {
+			if h.State == common.RolloutFailed {
+				failed++
+			}
+		}
+		for phase, n := range map[string]int{"waiting": s.Waiting, "progressing": s.Taken - failed, "failed": failed, "done": s.Selected - s.Waiting - s.Taken} {
+			m.budgets.WithLabelValues(b.Name, phase).Set(float64(n))
+		}
 	}
 }
 

@@ -1456,8 +1456,9 @@ spec:
                       after:
                         description: |-
                           After selects, by their labels, the Releases of the same kind and namespace that go
-                          first. An upgrade starts only when all of them are Ready with the same id. If it
-                          selects none, the upgrade waits. Unset: this Release waits for no other.
+                          first. An upgrade starts only when all of them have proved it: the same chart content, and
+                          their own present values and patches. If it selects none, the upgrade waits. Unset: this
+                          Release waits for no other.
                         properties:
                           matchExpressions:
                             description: matchExpressions is a list of label selector
@@ -1504,13 +1505,13 @@ spec:
                         x-kubernetes-map-type: atomic
                       id:
                         description: |-
-                          ID names what is being rolled out. Give every wave the same, and change it along
-                          with the chart or the values. Default: the chart's version.
+                          ID names what is being rolled out. If it is set, the Releases that go first must have
+                          proved the same id too. That of a Release which sets none is its chart's version.
                         maxLength: 253
                         type: string
                       soak:
-                        description: Soak is how long each of them must have been
-                          Ready with that id.
+                        description: 'Soak is how long each of them must have been
+                          healthy with the change. Default: 10s.'
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
@@ -2510,16 +2511,96 @@ spec:
                     description: Revision is the number of the last revision.
                     type: integer
                   rollout:
-                    description: Rollout is where the Release stands, if its spec
-                      has a rollout.
+                    description: |-
+                      Rollout is where the Release stands, if it has a rollout or windows, or a rollout or an
+                      UpgradeBudget selects it.
                     properties:
+                      deployed:
+                        description: Deployed is the change that was last seen deployed.
+                        properties:
+                          chart:
+                            description: Chart is a hash of the chart's content.
+                            type: string
+                          id:
+                            description: ID is rollout.id, or else the chart's version.
+                            type: string
+                          values:
+                            description: Values is a hash of the values and patches.
+                            type: string
+                        type: object
                       id:
                         description: ID with which the Release is Ready. Unset while
                           it is not.
                         type: string
+                      pending:
+                        description: Pending is true while the spec asks for something
+                          else than Deployed.
+                        type: boolean
+                      place:
+                        description: Place is set while the Release waits for a place
+                          in its UpgradeBudgets, or holds one.
+                        properties:
+                          before:
+                            description: |-
+                              Before is a hash of the last Helm record when it started. It is unset once the upgrade may
+                              have changed the cluster.
+                            type: string
+                          begun:
+                            description: Begun is true once the upgrade has started.
+                            type: boolean
+                          since:
+                            description: Since is when it began to wait or, once it
+                              has begun, to upgrade.
+                            type: string
+                          ticket:
+                            description: Ticket names the claim. The Release has a
+                              place in a budget that lists it with this ticket.
+                            type: string
+                        required:
+                        - since
+                        - ticket
+                        type: object
+                      proofs:
+                        description: Proofs are the last ten changes with which the
+                          Release has been healthy, oldest first.
+                        items:
+                          description: A Proof says that a Release has been healthy
+                            with a change.
+                          properties:
+                            chart:
+                              description: Chart is a hash of the chart's content.
+                              type: string
+                            healthySeconds:
+                              description: |-
+                                HealthySeconds is how long a provider has watched it be so. It is brought up to date
+                                when a soak ends, and each hour until then.
+                              format: int64
+                              type: integer
+                            id:
+                              description: ID is rollout.id, or else the chart's version.
+                              type: string
+                            values:
+                              description: Values is a hash of the values and patches.
+                              type: string
+                          type: object
+                        type: array
                       readySince:
-                        description: ReadySince is when it became Ready with that
-                          id. Later waves count their soak from it.
+                        description: ReadySince is when its soak began.
+                        type: string
+                      record:
+                        description: Record is the UID of that revision's Helm record.
+                        type: string
+                      state:
+                        description: State is Waiting, Upgrading, Soaking, Proved
+                          or Failed.
+                        type: string
+                      unhealthy:
+                        description: Unhealthy says why the deployed revision proves
+                          nothing.
+                        type: string
+                      values:
+                        description: Values is a hash of the spec's present values
+                          and patches, once they are 30 s old.
                         type: string
                       waitingFor:
                         description: WaitingFor is the name of a Release that holds
@@ -4081,8 +4162,9 @@ spec:
                       after:
                         description: |-
                           After selects, by their labels, the Releases of the same kind and namespace that go
-                          first. An upgrade starts only when all of them are Ready with the same id. If it
-                          selects none, the upgrade waits. Unset: this Release waits for no other.
+                          first. An upgrade starts only when all of them have proved it: the same chart content, and
+                          their own present values and patches. If it selects none, the upgrade waits. Unset: this
+                          Release waits for no other.
                         properties:
                           matchExpressions:
                             description: matchExpressions is a list of label selector
@@ -4129,13 +4211,13 @@ spec:
                         x-kubernetes-map-type: atomic
                       id:
                         description: |-
-                          ID names what is being rolled out. Give every wave the same, and change it along
-                          with the chart or the values. Default: the chart's version.
+                          ID names what is being rolled out. If it is set, the Releases that go first must have
+                          proved the same id too. That of a Release which sets none is its chart's version.
                         maxLength: 253
                         type: string
                       soak:
-                        description: Soak is how long each of them must have been
-                          Ready with that id.
+                        description: 'Soak is how long each of them must have been
+                          healthy with the change. Default: 10s.'
                         maxLength: 32
                         pattern: ^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$
                         type: string
@@ -5135,16 +5217,96 @@ spec:
                     description: Revision is the number of the last revision.
                     type: integer
                   rollout:
-                    description: Rollout is where the Release stands, if its spec
-                      has a rollout.
+                    description: |-
+                      Rollout is where the Release stands, if it has a rollout or windows, or a rollout or an
+                      UpgradeBudget selects it.
                     properties:
+                      deployed:
+                        description: Deployed is the change that was last seen deployed.
+                        properties:
+                          chart:
+                            description: Chart is a hash of the chart's content.
+                            type: string
+                          id:
+                            description: ID is rollout.id, or else the chart's version.
+                            type: string
+                          values:
+                            description: Values is a hash of the values and patches.
+                            type: string
+                        type: object
                       id:
                         description: ID with which the Release is Ready. Unset while
                           it is not.
                         type: string
+                      pending:
+                        description: Pending is true while the spec asks for something
+                          else than Deployed.
+                        type: boolean
+                      place:
+                        description: Place is set while the Release waits for a place
+                          in its UpgradeBudgets, or holds one.
+                        properties:
+                          before:
+                            description: |-
+                              Before is a hash of the last Helm record when it started. It is unset once the upgrade may
+                              have changed the cluster.
+                            type: string
+                          begun:
+                            description: Begun is true once the upgrade has started.
+                            type: boolean
+                          since:
+                            description: Since is when it began to wait or, once it
+                              has begun, to upgrade.
+                            type: string
+                          ticket:
+                            description: Ticket names the claim. The Release has a
+                              place in a budget that lists it with this ticket.
+                            type: string
+                        required:
+                        - since
+                        - ticket
+                        type: object
+                      proofs:
+                        description: Proofs are the last ten changes with which the
+                          Release has been healthy, oldest first.
+                        items:
+                          description: A Proof says that a Release has been healthy
+                            with a change.
+                          properties:
+                            chart:
+                              description: Chart is a hash of the chart's content.
+                              type: string
+                            healthySeconds:
+                              description: |-
+                                HealthySeconds is how long a provider has watched it be so. It is brought up to date
+                                when a soak ends, and each hour until then.
+                              format: int64
+                              type: integer
+                            id:
+                              description: ID is rollout.id, or else the chart's version.
+                              type: string
+                            values:
+                              description: Values is a hash of the values and patches.
+                              type: string
+                          type: object
+                        type: array
                       readySince:
-                        description: ReadySince is when it became Ready with that
-                          id. Later waves count their soak from it.
+                        description: ReadySince is when its soak began.
+                        type: string
+                      record:
+                        description: Record is the UID of that revision's Helm record.
+                        type: string
+                      state:
+                        description: State is Waiting, Upgrading, Soaking, Proved
+                          or Failed.
+                        type: string
+                      unhealthy:
+                        description: Unhealthy says why the deployed revision proves
+                          nothing.
+                        type: string
+                      values:
+                        description: Values is a hash of the spec's present values
+                          and patches, once they are 30 s old.
                         type: string
                       waitingFor:
                         description: WaitingFor is the name of a Release that holds

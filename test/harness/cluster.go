@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
@@ -142,11 +143,19 @@ func (c *Cluster) Watch(t testing.TB, r Ref, resourceVersion string) func() []*O
 		&client.ListOptions{Raw: &metav1.ListOptions{ResourceVersion: resourceVersion}})
 	Must(t, err)
 	t.Cleanup(w.Stop)
+	// The server ends a watch that is not read.
+	events := make(chan watch.Event, 10_000)
+	go func() {
+		defer close(events)
+		for e := range w.ResultChan() {
+			events <- e
+		}
+	}()
 	return func() (versions []*Object) {
 		t.Helper()
 		for {
 			select {
-			case e := <-w.ResultChan():
+			case e := <-events:
 				u, ok := e.Object.(*unstructured.Unstructured)
 				if !ok {
 					t.Fatalf("the watch of %s ended: %v", r, e.Object)

@@ -1,4 +1,4 @@
-// Package v1beta1 holds the namespaced Release and its ProviderConfig kinds.
+// Package v1beta1 holds the namespaced Release, its ProviderConfig kinds, and UpgradeBudget.
 // +kubebuilder:object:generate=true
 // +groupName=helm.m.crossplane.io
 // +versionName=v1beta1
@@ -20,6 +20,7 @@ func AddToScheme(s *runtime.Scheme) error {
 		&ProviderConfig{}, &ProviderConfigList{},
 		&ProviderConfigUsage{}, &ProviderConfigUsageList{},
 		&ClusterProviderConfig{}, &ClusterProviderConfigList{},
+		&UpgradeBudget{}, &UpgradeBudgetList{},
 	)
 	metav1.AddToGroupVersion(s, SchemeGroupVersion)
 	return nil

@@ -16,8 +16,6 @@ spec:
         inline:
           template: |
             {{- $xr := .observed.composite.resource }}
-            {{- /* The id covers the values too, so that a change to those also goes in waves. */}}
-            {{- $id := list $xr.spec.chartURL $xr.spec.values | toJson | sha256sum | trunc 10 }}
             {{- $earlier := list }}
             {{- range $wave, $clusters := $xr.spec.waves }}
             {{- range $cluster := $clusters }}
@@ -45,15 +43,14 @@ spec:
                 wait: true
                 healthCheck: true
                 remediation: {strategy: Rollback}
+                {{- if $earlier }}
                 rollout:
-                  id: {{ quote $id }}
-                  {{- if $earlier }}
                   soak: {{ quote $xr.spec.soak }}
                   after:
                     matchLabels: {example.org/rollout: {{ quote $xr.metadata.name }}}
                     matchExpressions:
                       - {key: example.org/wave, operator: In, values: {{ toJson $earlier }}}
-                  {{- end }}
+                {{- end }}
             {{- end }}
             {{- $earlier = append $earlier (toString $wave) }}
             {{- end }}

@@ -162,7 +162,7 @@ func describeWait(gate decide.Decision) string {
 		return "the approval of its plan"
 	}
 	what := map[xpv2.ConditionReason]string{
-		common.ReasonWaitingForWindow: "a window", common.ReasonWaitingForRollout: "its turn in the rollout",
+		common.ReasonWaitingForWindow: "a window", common.ReasonWaitingForRollout: "its turn in the rollout", common.ReasonWaitingForBudget: "an UpgradeBudget",
 		common.ReasonWaitingForRelease: "another Release", common.ReasonWaitingForObject: "an object on the target",
 	}[gate.Reason]
 	if gate.Action == decide.Stall {

@@ -9,9 +9,11 @@ import (
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
+	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	ctrlcluster "sigs.k8s.io/controller-runtime/pkg/cluster"
 
+	"github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 	"github.com/providerhelm/provider-helm/internal/reconcile/observe"
@@ -71,6 +73,12 @@ func NewForecaster(ctx context.Context, c ctrlcluster.Cluster, o pass.Options) (
 	if !served {
 		return nil, errors.New("this cluster serves no Release kind: point --kubeconfig or --context at the control plane")
 	}
+	// Whoever may not list budgets is still told what would change.
+	budgets := &v1beta1.UpgradeBudgetList{}
+	if err := c.GetAPIReader().List(ctx, budgets); err != nil && !apimeta.IsNoMatchError(err) && !kerrors.IsForbidden(err) {
+		return nil, errors.Wrap(err, "cannot list UpgradeBudgets")
+	}
+	f.passes.UseBudgets(func(context.Context) ([]v1beta1.UpgradeBudget, error) { return budgets.Items, nil })
 	return f, nil
 }
 

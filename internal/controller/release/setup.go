@@ -65,6 +65,9 @@ func NewProvider(ctx context.Context, mgr ctrl.Manager, o Options) (*Provider, e
 	return p, p.watchData(ctx, mgr.GetCache())
 }
 
+// Passes returns what the passes of all Releases share.
+func (p *Provider) Passes() *pass.Shared { return p.passes }
+
 // Setup starts to reconcile the Releases of a scope, whose kinds must be served.
 func (p *Provider) Setup(ctx context.Context, mgr ctrl.Manager, s *inputs.Scope) error {
 	if err := p.watchScope(ctx, mgr, s); err != nil {

@@ -38,6 +38,8 @@ type Verdict struct {
 	Message string
 	// Creating is true if that cause is only that a Pod has yet to start.
 	Creating bool
+	// Crashing is true if that cause is a container that has ended, or a Pod that cannot begin to run.
+	Crashing bool
 	// Open are the objects that are not ready, in the order in which they were given.
 	Open []manifest.Ref
 }
@@ -170,7 +172,7 @@ func verdict(open []finding) Verdict {
 	if first.log != "" {
 		message += fmt.Sprintf("; its log ends with %q", first.log)
 	}
-	v := Verdict{Failed: first.failed, Message: message, Creating: first.cause.severity == creating}
+	v := Verdict{Failed: first.failed, Message: message, Creating: first.cause.severity == creating, Crashing: first.cause.severity >= crashing}
 	for _, f := range open {
 		v.Open = append(v.Open, manifest.RefTo(f.obj))
 	}

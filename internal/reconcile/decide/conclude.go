@@ -20,6 +20,8 @@ func conclude(d *Desired, o *Observed, m State, r *subject, step Step) (Decision
 	// Objects also have one manifest to match while a change waits, or after a rollback.
 	atRest := step.Steady || !step.Action.Operates()
 	checksDrift := deployed && atRest && r.Summary.Corrupt == "" && d.Drift != common.DriftDisabled
+	// A proof also depends on the health with which its change is left.
+	checksHealth := ready == ReadyFromObjects && d.HealthCheck || deployed && r.Summary.Corrupt == "" && o.Selection.Any()
 
 	live := cmp.Or(o.Live, &Live{})
 	if checksDrift && live.DriftCount > 0 {
@@ -42,7 +44,7 @@ func conclude(d *Desired, o *Observed, m State, r *subject, step Step) (Decision
 
 	x := Decision{
 		Step: step, Arguments: argumentsFor(d, o, r, &m, step), Release: &r.Release, Comparison: r.comparison,
-		Timing: timing, Error: problem, Ready: ready, ChecksDrift: checksDrift,
+		Timing: timing, Error: problem, Ready: ready, ChecksDrift: checksDrift, ChecksHealth: checksHealth,
 	}
 	return x, m.afterDeciding(d, r, x)
 }
@@ -78,10 +80,10 @@ func withRepair(d *Desired, r *subject, step Step) Step {
 func readingOf(o *Observed, step Step) readOutcome {
 	live := cmp.Or(o.Live, &Live{})
 	gateFailed := o.Gates != nil && o.Gates.ObjectFailed
-	if live.Failed || live.DriftError != "" || gateFailed {
+	if live.Failed || live.HealthUnknown || live.DriftError != "" || gateFailed {
 		return readFailed
 	}
-	unready := live.NotReady != nil && !live.Watched
+	unready := (live.NotReady != nil || live.HealthProblem != "") && !live.Watched
 	unserved := step.Reason == common.ReasonWaitingForObject && o.Unserved
 	return unwatchedIf(unready || unserved)
 }

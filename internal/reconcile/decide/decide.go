@@ -26,6 +26,7 @@ func Decide(d Desired, o Observed, m State) (x Decision, _ State) {
 	if d.ungated {
 		o.Order = Order{}
 	}
+	chart := m.Chart
 	if o.Progress != nil {
 		x, m = follow(&d, &o, m)
 	} else {
@@ -34,6 +35,7 @@ func Decide(d Desired, o Observed, m State) (x Decision, _ State) {
 	if x.Action == ReadGates {
 		return x, m
 	}
+	x, m = track(&d, &o, m, x, chart)
 	return giveUp(&d, o.Now, m, x)
 }
 
@@ -51,9 +53,12 @@ func decideOn(d *Desired, o *Observed, m State, release Release) (Decision, Stat
 	m.Attempts, m.UpstreamRetries = countAttempts(d, o.Now, r, &m), 0
 
 	step := choose(d, o, r, &m)
+	if step.Action == Nothing && needsContent(d, o, r, &m) {
+		step = steady(resolve())
+	}
 	switch step.Action {
 	case ReadGates:
-		return Decision{Step: step}, m
+		return Decision{Step: step, Need: needOf(d, r, &m)}, m
 	case Blocked:
 		return blocked(d, o.Now, m, &release, Problem{step.Reason, step.Message})
 	default:
@@ -132,7 +137,7 @@ func attempt(d *Desired, o *Observed, r *subject, m *State, a Action, why string
 		return step
 	}
 	if a == Install {
-		return approved(d, r, m, act(a, common.ReasonInstalling, "%s", why))
+		return inTurn(d, o, r, m, approved(d, r, m, act(a, common.ReasonInstalling, "%s", why)))
 	}
 	if step, refused := refuseAdoption(d, r, m); refused {
 		return step

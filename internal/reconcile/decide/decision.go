@@ -76,7 +76,7 @@ type Step struct {
 	Revision int
 	// Approved is a hash of the change that a person approved, if the action needed that.
 	Approved string
-	// InTurn is true for an Upgrade that rollout and windows apply to.
+	// InTurn is true for an upgrade that has had to wait for its rollout, windows and budgets.
 	InTurn bool
 	// HookRun, if set, is the attempt of the Release's hooks to run around the action.
 	HookRun *common.Apply
@@ -123,8 +123,10 @@ type Decision struct {
 	// Error is that of an earlier operation which left no revision, while it still matters.
 	Error *Problem
 	Ready ReadySource
-	// ChecksDrift asks for the drift in Observed.Live.
-	ChecksDrift bool
+	// ChecksDrift and ChecksHealth ask for those in Observed.Live.
+	ChecksDrift, ChecksHealth bool
+	// Need goes with ReadGates.
+	Need Need
 }
 
 // Starts reports whether an operation is to be started now.
@@ -134,7 +136,9 @@ func (x Decision) Starts() bool { return x.Action.Operates() && x.Timing == Due 
 func (x Decision) Follows() bool { return x.Timing == Running || x.Timing == Outdated }
 
 // ReadsObjects reports whether the decision depends on Observed.Live.
-func (x Decision) ReadsObjects() bool { return x.Ready == ReadyFromObjects || x.ChecksDrift }
+func (x Decision) ReadsObjects() bool {
+	return x.Ready == ReadyFromObjects || x.ChecksDrift || x.ChecksHealth
+}
 
 func act(a Action, reason xpv2.ConditionReason, format string, args ...any) Step {
 	return Step{Action: a, Reason: reason, Message: fmt.Sprintf(format, args...)}

@@ -57,6 +57,8 @@ type Desired struct {
 	Test        common.Test
 	Drift       common.DriftMode
 	HealthCheck bool
+	// IdleHealthRules is true if healthRules are set, and nothing in the spec uses them.
+	IdleHealthRules bool
 
 	// WaitsForObjects is true if waitFor names any. Rollout is nil if the spec has none.
 	WaitsForObjects bool
@@ -96,7 +98,7 @@ type WantedValues struct {
 // each, in keys.go.
 type Keys struct {
 	InputsHash, RetryKey, HookRunKey, PlanKey, ConflictKey string
-	WorkKey, InputVersion, SpecHash                        string
+	WorkKey, InputVersion, SpecHash, ValuesKey             string
 }
 
 // TestsGate reports whether a failed test counts as a failed revision.

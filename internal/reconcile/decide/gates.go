@@ -15,14 +15,14 @@ type Gates struct {
 	Object       *Problem
 	ObjectFailed bool
 
-	// Furthest is the first by CompareStandings of the Releases that rollout.after selects, or nil if
+	// Furthest is the one furthest from the decision's Need of the Releases that rollout.after selects, or nil if
 	// it selects none. Cycle names a cycle that leads from that one back to this Release.
-	Furthest *Standing
+	Furthest *Shortfall
 	Cycle    string
 }
 
 // Ungated returns the spec with nothing left that only holds a step back: dependsOn, waitFor,
-// rollout, windows, approval, and the delay and budget of retries. It is for forecasts.
+// rollout, windows, budgets, approval, and the delay and budget of retries. It is for forecasts.
 func (d Desired) Ungated() Desired {
 	d.ungated, d.Manual, d.WaitsForObjects = true, false, false
 	return d
@@ -44,12 +44,12 @@ func awaitObjects(d *Desired, g *Gates) (Step, bool) {
 	}
 }
 
-// inTurn returns the step, unless it is an upgrade that has to wait for its rollout or for a window.
+// inTurn returns the step, unless it is an upgrade that has to wait for its rollout, a window or a budget.
 func inTurn(d *Desired, o *Observed, r *subject, m *State, step Step) Step {
-	if step.Action != Upgrade || d.ungated || r.History.FirstInstall(d.Owner) || upgradeBegun(d, r, m) || forced(d, r, m) {
+	if d.ungated || !changesWhatRan(d, r, m, step.Action) || upgradeBegun(d, r, m) || forced(d, r, m) {
 		return step
 	}
-	turn, waits := awaitTurn(d, o, m.Chart)
+	turn, waits := awaitTurn(d, o, r, m)
 	if waits {
 		// The approval stays good, and its plan in view.
 		turn.Approved = step.Approved
@@ -60,17 +60,31 @@ func inTurn(d *Desired, o *Observed, r *subject, m *State, step Step) Step {
 	return step
 }
 
+// changesWhatRan reports whether an action is an upgrade. So is the install of a release that has lost its
+// records, unless it restores what was deployed.
+func changesWhatRan(d *Desired, r *subject, m *State, a Action) bool {
+	if a == Install && recordsLost(r, m) && !m.Moving(*d) {
+		was := m.deployedChange()
+		sameChart := was.Chart == m.Chart.Identity() || was.Chart == "" && m.Seen.Version == m.Chart.Version
+		return !sameChart || was.Values != d.ValuesKey
+	}
+	return a == Upgrade && !r.History.FirstInstall(d.Owner)
+}
+
 // awaitTurn returns the step that keeps an upgrade from starting, if there is one. Otherwise
 // the step's Until is when the open window may close.
-func awaitTurn(d *Desired, o *Observed, chart *Chart) (Step, bool) {
-	if step, waits := awaitRollout(d, o, chart); waits {
+func awaitTurn(d *Desired, o *Observed, r *subject, m *State) (Step, bool) {
+	if step, waits := awaitRollout(d, o, needOf(d, r, m), m.ChangedAt); waits {
 		return step, true
 	}
 	open, until := d.Windows.At(o.Now)
-	if open {
-		return Step{Until: until}, false
+	if !open {
+		return wait(common.ReasonWaitingForWindow, until, "the next window for an upgrade opens at %s", until.Format(time.RFC3339)), true
 	}
-	return wait(common.ReasonWaitingForWindow, until, "the next window for an upgrade opens at %s", until.Format(time.RFC3339)), true
+	// A budget comes last, so that an upgrade which cannot start takes no place.
+	step, waits := awaitPlace(o, m)
+	step.Until = until
+	return step, waits
 }
 
 // upgradeBegun reports whether the upgrade to today's inputs has had its turn, and is to be finished.
@@ -105,7 +119,12 @@ func forced(d *Desired, r *subject, m *State) bool {
 	return force != ""
 }
 
-// waitsAtGate reports whether the step waits for waitFor, a rollout or a window.
+// waitsAtGate reports whether the step waits for waitFor, a rollout, a window or a budget.
 func (s Step) waitsAtGate() bool {
-	return s.WaitsFor != "" || s.Reason == common.ReasonWaitingForRollout || s.Reason == common.ReasonWaitingForWindow || s.Reason == common.ReasonWaitingForObject
+	switch s.Reason {
+	case common.ReasonWaitingForObject, common.ReasonWaitingForRollout, common.ReasonWaitingForWindow, common.ReasonWaitingForBudget:
+		return true
+	default:
+		return s.WaitsFor != ""
+	}
 }

@@ -19,14 +19,18 @@ import (
 
 const soak = 10 * time.Minute
 
+var proved = &decide.Shortfall{Name: "canary", Stage: decide.Proved}
+
 // nightly is open for so short a time that every retry falls outside it.
-var nightly = func() window.Set {
-	w, err := window.Parse("0 3 * * *", "1m", "")
+var nightly, afternoons = minuteAt("0 3 * * *"), minuteAt("0 15 * * *")
+
+func minuteAt(schedule string) window.Set {
+	w, err := window.Parse(schedule, "1m", "")
 	if err != nil {
 		panic(err)
 	}
 	return window.Set{w}
-}()
+}
 
 func (w *world) windowOpen() bool {
 	return len(w.spec.Windows) == 0 || w.now.Hour() == 3 && w.now.Minute() == 0
@@ -34,7 +38,7 @@ func (w *world) windowOpen() bool {
 
 func (w *world) canarySoaked() bool {
 	c := w.gates.Furthest
-	return w.spec.Rollout == nil || c != nil && c.Trouble == "" && c.ID == w.want.version() && w.now.Sub(c.Since) >= soak
+	return w.spec.Rollout == nil || c != nil && c.Stage == decide.Proved
 }
 
 // gate does what one of the model's events for gates stands for.
@@ -45,7 +49,7 @@ func (w *world) gate(event string) {
 	case "rollout":
 		w.spec.Rollout = &decide.Rollout{Follows: true, Soak: soak}
 	case "canary fails":
-		w.gates.Furthest = &decide.Standing{Name: "canary", Trouble: "is unhealthy"}
+		w.gates.Furthest = &decide.Shortfall{Name: "canary", Stage: decide.Troubled, Why: "is unhealthy"}
 	case "awaited object":
 		w.spec.WaitsForObjects, w.gates.Object = true, &decide.Problem{Reason: common.ReasonWaitingForObject, Message: "it is not there"}
 	case "missing field":
@@ -60,7 +64,7 @@ func (w *world) gate(event string) {
 func (w *world) openGate(x decide.Decision) bool {
 	switch x.Reason {
 	case common.ReasonWaitingForRollout:
-		w.gates.Furthest = &decide.Standing{Name: "canary", ID: w.want.version(), Since: w.now}
+		w.gates.Furthest = proved
 	case common.ReasonWaitingForObject:
 		w.gates.Object, w.spec.Invalid, w.spec.InvalidReason = nil, "", ""
 	default:
@@ -86,7 +90,8 @@ func (w *world) auditGates(x decide.Decision) {
 		last := w.history.Last()
 		repairable := w.drifted && w.spec.Drift == common.DriftCorrect && last.State == revision.Deployed && last.Owner == us
 		w.require(!repairable || x.Action == decide.Repair, "a repair does not wait for an upgrade's turn")
-		w.require(!w.windowOpen() || !w.canarySoaked(), "an upgrade starts as soon as it has its turn")
+		justEdited := w.now.Sub(w.state.ChangedAt) < 30*time.Second
+		w.require(!w.windowOpen() || !w.canarySoaked() || justEdited, "an upgrade starts as soon as it has its turn")
 		w.require(x.Reason != common.ReasonWaitingForWindow || x.Timing == decide.BackingOff || x.Until.Hour() == 3 && x.Until.Minute() == 0 && x.Until.Sub(w.now) < 24*time.Hour, "a wait for a window ends when it opens")
 		w.require(x.Failure != "" || x.Error != nil || w.status.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue, "waiting is no error")
 	}
@@ -171,7 +176,7 @@ func TestGates(t *testing.T) {
 		}, common.ReasonWaitingForWindow},
 		"ApprovedAhead": {"The plan is made while the window is closed.", []string{"window"}, func(w *world) { w.spec.Manual = true }, common.ReasonPlanning},
 		"Cycle": {"A cycle is an error.", []string{"rollout"}, func(w *world) {
-			w.gates = decide.Gates{Furthest: &decide.Standing{Name: "b"}, Cycle: "a → b → a"}
+			w.gates = decide.Gates{Furthest: &decide.Shortfall{Name: "b", Stage: decide.Behind}, Cycle: "a → b → a"}
 		}, common.ReasonDependencyCycle},
 	}
 	for name, tc := range cases {
@@ -229,9 +234,9 @@ func TestAQueuedUpgradeLosesItsTurn(t *testing.T) {
 		"WindowCloses": {func(w *world) { w.now = opens.Add(time.Minute) }, want{true, opens.Add(24 * time.Hour)}},
 		"CanaryFails":  {func(w *world) { w.gate("canary fails") }, want{Cancel: true}},
 		"EditedToWait": {func(w *world) {
-			w.spec.Rollout = &decide.Rollout{Follows: true, ID: "another"}
+			w.spec.Windows = afternoons
 			w.touch()
-		}, want{Cancel: true}},
+		}, want{true, opens.Add(12 * time.Hour)}},
 		"InputMissingForAMoment": {func(w *world) {
 			w.gate("missing field")
 			w.spec.InputVersion = "without the field"
@@ -244,7 +249,7 @@ func TestAQueuedUpgradeLosesItsTurn(t *testing.T) {
 	} {
 		w := upgradeDue("window", "rollout")
 		w.spec.HasHooks = name == "WindowCloses"
-		w.now, w.gates.Furthest = opens, &decide.Standing{Name: "canary", ID: "1.0.2", Since: epoch}
+		w.now, w.gates.Furthest = opens, proved
 		w.pass()
 		started := w.decide(nil)
 		if w.state = w.state.Started(w.spec, started); !started.Until.Equal(opens.Add(time.Minute)) {

@@ -25,6 +25,8 @@ type Observed struct {
 	Former *Release
 	// Order is what dependsOn makes the Release wait for.
 	Order Order
+	// Selection is the rollouts and budgets that select the Release.
+	Selection Selection
 	// Gates and Live are read only after a first decision has asked for them.
 	Gates *Gates
 	Live  *Live
@@ -107,8 +109,11 @@ type Live struct {
 	// detail that is missing. If Failed is true, something could not be read.
 	NotReady *Problem
 	Failed   bool
-	// Unhealthy are the objects that failed the health check.
-	Unhealthy []manifest.Ref
+	// Unhealthy are the objects that failed the health check, and HealthProblem says why. Broken is true if
+	// one is not just slow to start. With HealthUnknown, HealthProblem says why the check could not be made.
+	Unhealthy             []manifest.Ref
+	HealthProblem         string
+	Broken, HealthUnknown bool
 	// Watched is true if a watch will tell when NotReady may be over. Expires is when the objects
 	// are to be read again all the same, or zero.
 	Watched bool

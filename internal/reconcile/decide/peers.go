@@ -21,7 +21,6 @@ type Peer struct {
 	Goal       Goal
 	// Pinned is true while it has the annotation rollback-to.
 	Paused, Pinned bool
-	HasRollout     bool
 	// Target is where its spec puts the Helm release, and DependsOn the names in its dependsOn.
 	Target    common.Target
 	DependsOn []string

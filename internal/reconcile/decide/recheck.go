@@ -24,8 +24,8 @@ func (s Saved) DoubtsWatches(d Desired, handled string) bool {
 }
 
 // WatchesObjects reports whether anything depends on changes to the release's objects.
-func (d Desired) WatchesObjects() bool {
-	return d.Goal == Present && (d.HealthCheck || d.Drift != common.DriftDisabled)
+func (d Desired) WatchesObjects(s Selection) bool {
+	return d.Goal == Present && (d.HealthCheck || d.Drift != common.DriftDisabled || s.Any())
 }
 
 // A Check is how a check of a release's objects has gone.

@@ -2,6 +2,8 @@ package decide
 
 import (
 	"cmp"
+	"fmt"
+	"slices"
 	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -10,9 +12,12 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 )
 
+// editSpread is how long an edit of many Releases, or of what they all read, may take to reach each of them.
+const editSpread = 30 * time.Second
+
 // Rollout is a Release's place in a staged rollout.
 type Rollout struct {
-	// ID is empty if the chart's version stands for it.
+	// ID is empty if the spec sets none.
 	ID string
 	// Follows is true if the Release waits for others, and After is their selector as text.
 	Follows bool
@@ -20,70 +25,131 @@ type Rollout struct {
 	Soak    time.Duration
 }
 
-// IDFor returns the id under which a version of the chart is rolled out.
-func (r Rollout) IDFor(chartVersion string) string { return cmp.Or(r.ID, chartVersion) }
-
-// A Standing is a Release that another waits for in a rollout.
-type Standing struct {
-	Name string
-	// Trouble says why it will not get there by itself, as in "is unhealthy".
-	Trouble string
-	// ID is the one with which its present spec is Ready, and Since when that began. Both are
-	// unset while it is not.
-	ID    string
-	Since time.Time
+// A Need is what each Release that goes first must have proved for an upgrade. The zero value needs nobody.
+type Need struct {
+	// Chart is the content of a new chart, and Version its version. Both are empty if the chart stays.
+	Chart, Version string
+	// Values is true if anything else changes. Each must then have proved its own present values and patches.
+	Values bool
+	ID     string
+	Soak   time.Duration
 }
 
-// CompareStandings orders peers by how far they are from having soaked an id, the furthest first. So
-// if the first has soaked, all have.
-func CompareStandings(a, b Standing, id string) int {
-	const troubled, behind, soaking = 0, 1, 2
-	stage := func(p Standing) int {
-		switch {
-		case p.Trouble != "":
-			return troubled
-		case p.ID != id:
-			return behind
-		default:
-			return soaking
-		}
+// needOf returns the Need of an upgrade to the downloaded chart.
+func needOf(d *Desired, r *subject, m *State) Need {
+	if d.Rollout == nil || !d.Rollout.Follows || m.Chart == nil {
+		return Need{}
 	}
-	if stage(a) == soaking && stage(b) == soaking {
-		return b.Since.Compare(a.Since)
+	chart, other := r.comparison.ChartDiffers, r.comparison.OtherDiffers()
+	if was := m.deployedChange(); r.History.Absent() {
+		chart, other = was.Chart != m.Chart.Identity(), was.Values != d.ValuesKey
 	}
-	return cmp.Compare(stage(a), stage(b))
+	n := Need{Values: other || !chart, ID: d.Rollout.ID, Soak: d.Rollout.Soak}
+	if chart {
+		n.Chart, n.Version = m.Chart.Identity(), m.Chart.Version
+	}
+	return n
+}
+
+// A Standing is what the status of a Release tells the later waves.
+type Standing struct {
+	Name string
+	// Stopped says why it holds every later wave back, as in "is paused".
+	Stopped string
+	// Trouble says why it holds back all but the changes that it has left behind.
+	Trouble string
+	// Rollout has no Values unless it speaks of the present spec.
+	Rollout common.RolloutStatus
 }
 
 // Standing returns what the peer's status proves to later waves.
 func (p Peer) Standing() Standing {
-	s, at := Standing{Name: p.Name}, p.Status.AtProvider
+	s := Standing{Name: p.Name, Rollout: *cmp.Or(p.Status.AtProvider.Rollout, &common.RolloutStatus{})}
 	ready, synced := p.ready(), p.Status.GetCondition(xpv2.TypeSynced)
 	switch {
 	case p.Goal != Present:
-		s.Trouble = p.Unmet()
+		s.Stopped = p.Unmet()
 	case p.Paused || synced.Reason == xpv2.ReasonReconcilePaused:
-		s.Trouble = "is paused"
+		s.Stopped = "is paused"
 	case p.Pinned:
-		s.Trouble = "is held at a revision"
+		s.Stopped = "is held at a revision"
 	case ready.Reason == "":
+		s.Rollout.Values = ""
 	case ready.Reason == common.ReasonDependencyCycle:
 		// A peer in a cycle does not count as failed. Otherwise the reported cycle would appear and vanish in turn.
-	case ready.Reason == common.ReasonUnhealthy:
-		s.Trouble = "is unhealthy"
 	case synced.Status == corev1.ConditionFalse:
 		s.Trouble = "has failed: see its Synced condition"
-	case ready.Status != corev1.ConditionTrue:
-	case !p.HasRollout && len(at.History) > 0:
-		s.ID, s.Since = at.Version, latest(ready.LastTransitionTime.Time, at.History[0].Time.Time())
-	case p.HasRollout && at.Rollout != nil && at.Rollout.ID != "":
-		s.ID, s.Since = at.Rollout.ID, latest(ready.LastTransitionTime.Time, at.Rollout.ReadySince.Time())
+	case ready.Reason == common.ReasonUnhealthy || s.Rollout.State == common.RolloutFailed:
+		s.Trouble = "is unhealthy: see its status.atProvider.rollout"
 	}
 	return s
 }
 
+// A Stage is how near a Release is to meeting a Need.
+type Stage int
+
+// The stages, from the furthest.
+const (
+	Troubled Stage = iota
+	Behind
+	Soaking
+	Proved
+)
+
+// A Shortfall says how far a Release is from meeting a Need.
+type Shortfall struct {
+	Name  string
+	Stage Stage
+	// Why completes a sentence on the Release. It changes as seldom as it can, as all who wait show it.
+	Why string
+}
+
+// Compare orders shortfalls from the furthest. So if the first is Proved, all are.
+func (s Shortfall) Compare(other Shortfall) int { return cmp.Compare(s.Stage, other.Stage) }
+
+// Shortfall holds the Release's proofs against a Need.
+func (s Standing) Shortfall(n Need) Shortfall {
+	if s.Stopped != "" {
+		return Shortfall{Name: s.Name, Stage: Troubled, Why: s.Stopped}
+	}
+	all := []Shortfall{}
+	if n.ID != "" {
+		all = append(all, s.shortfall("the id "+n.ID, n.Soak, func(c common.RolloutChange) bool { return c.ID == n.ID }))
+	}
+	if n.Chart != "" {
+		all = append(all, s.shortfall("this content of chart "+n.Version, n.Soak, func(c common.RolloutChange) bool { return c.Chart == n.Chart }))
+	}
+	if n.Values {
+		all = append(all, s.shortfall("its present values and patches", n.Soak, func(c common.RolloutChange) bool { return c.Values != "" && c.Values == s.Rollout.Values }))
+	}
+	return slices.MinFunc(all, Shortfall.Compare)
+}
+
+// shortfall is Shortfall for one part of a Need, which the changes that match have.
+func (s Standing) shortfall(what string, soak time.Duration, matches func(common.RolloutChange) bool) Shortfall {
+	r := s.Rollout
+	proved := slices.ContainsFunc(r.Proofs, func(p common.Proof) bool { return matches(p.RolloutChange) && healthyFor(p) >= soak })
+	runs := r.Deployed != nil && matches(*r.Deployed)
+	// Trouble with a later change says nothing of this one, unless the Release still runs this one and is unhealthy.
+	ahead := r.Pending && r.Unhealthy == "" || !runs
+	out := Shortfall{Name: s.Name}
+	switch {
+	case s.Trouble != "" && !(proved && ahead):
+		out.Stage, out.Why = Troubled, s.Trouble
+	case proved:
+		out.Stage = Proved
+	case runs && r.ReadySince != "":
+		out.Stage = Soaking
+		out.Why = fmt.Sprintf("has to stay healthy with %s until %s", what, r.ReadySince.Time().Add(soak).UTC().Format(time.RFC3339))
+	default:
+		out.Stage, out.Why = Behind, "has not proved "+what+" yet"
+	}
+	return out
+}
+
 // awaitRollout returns the step that holds an upgrade for the waves before it, if there is one.
-func awaitRollout(d *Desired, o *Observed, chart *Chart) (x Step, waits bool) {
-	if d.Rollout == nil || !d.Rollout.Follows {
+func awaitRollout(d *Desired, o *Observed, n Need, changedAt time.Time) (x Step, waits bool) {
+	if n == (Need{}) {
 		return x, false
 	}
 	const reason = common.ReasonWaitingForRollout
@@ -91,25 +157,17 @@ func awaitRollout(d *Desired, o *Observed, chart *Chart) (x Step, waits bool) {
 	if g == nil {
 		return Step{Action: ReadGates}, true
 	}
-	p, id := g.Furthest, d.Rollout.IDFor(chart.Version)
-	switch {
+	switch p, spread := g.Furthest, changedAt.Add(editSpread); {
 	case p == nil:
 		return wait(reason, time.Time{}, "rollout.after (%s) selects no other Release: label those that go first, or remove it", cmp.Or(d.Rollout.After, "all")), true
-	case p.Trouble != "":
-		x = wait(reason, time.Time{}, "Release %s, which goes first with %s, %s", p.Name, id, p.Trouble)
-	case p.ID != id && g.Cycle != "":
+	case p.Stage == Proved:
+		x = wait(reason, spread, "waiting %s, in case this edit has yet to reach the Releases that go first", editSpread)
+		return x, n.Values && o.Now.Before(spread)
+	case p.Stage == Behind && g.Cycle != "":
 		x = stall(common.ReasonDependencyCycle, "rollout.after forms a cycle, %s: remove one of its links", g.Cycle)
-	case p.ID != id && p.ID != "":
-		x = wait(reason, time.Time{}, "Release %s, which goes first, is Ready with %s, and not yet with %s", p.Name, p.ID, id)
-	case p.ID != id:
-		x = wait(reason, time.Time{}, "Release %s, which goes first, is not Ready with %s yet", p.Name, id)
 	default:
-		soaked := p.Since.Add(d.Rollout.Soak)
-		if d.Rollout.Soak == 0 || !o.Now.Before(soaked) {
-			return x, false
-		}
-		x = wait(reason, soaked, "Release %s, which goes first, has to stay Ready with %s until %s", p.Name, id, soaked.UTC().Format(time.RFC3339))
+		x = wait(reason, time.Time{}, "Release %s, which goes first, %s", p.Name, p.Why)
 	}
-	x.WaitsFor = p.Name
+	x.WaitsFor = g.Furthest.Name
 	return x, true
 }

@@ -34,9 +34,10 @@ func follow(d *Desired, o *Observed, m State) (Decision, State) {
 	}
 	// An upgrade can lose its turn while it waits for a slot, until it has made a revision or run a hook.
 	if seen && x.InTurn && x.Timing == Running && last.UID == op.Release.History.Last().UID && !hooksBegun(&m, x.HookRun) {
-		turn, lost := awaitTurn(d, o, m.Chart)
+		r := &subject{Release: *op.Release, comparison: op.Comparison}
+		turn, lost := awaitTurn(d, o, r, &m)
 		if turn.Action == ReadGates {
-			return Decision{Step: turn}, m
+			return Decision{Step: turn, Need: needOf(d, r, &m)}, m
 		}
 		x.Until = turn.Until
 		if lost {

@@ -33,6 +33,11 @@ type State struct {
 	// when this process first saw that version.
 	LockedVersion string
 	LockedSince   time.Time
+	// HealthySince is from when this process counts the deployed change as healthy, or zero.
+	HealthySince time.Time
+	// ChangedAt is when this process first saw valid inputs with the RetryKey ChangedTo.
+	ChangedAt time.Time
+	ChangedTo string
 	// FailingSince is when deletion began to fail.
 	FailingSince time.Time
 
@@ -65,6 +70,8 @@ type Saved struct {
 	// AdoptionHeldAt and AdoptionHeldFor are the Generation and SpecHash at which adoption was refused.
 	AdoptionHeldAt  int64
 	AdoptionHeldFor string
+	// Rollout has the Release's proofs, and its claim on its budgets.
+	Rollout *common.RolloutStatus
 	// RefreshPending is true while a chart that a refresh has found waits at a gate.
 	RefreshPending bool
 
@@ -125,6 +132,9 @@ func (s State) Advance(d Desired, r *Result, now time.Time) State {
 	if d.Request != "" && d.Request != s.HandledRequest {
 		s.HandledRequest, s.Refresh = d.Request, true
 	}
+	if d.Invalid == "" && d.RetryKey != s.ChangedTo {
+		s.ChangedAt, s.ChangedTo = now, d.RetryKey
+	}
 	if r != nil {
 		s = s.finish(*s.Operation, *r, d, now)
 	}
@@ -136,7 +146,7 @@ func (s State) Advance(d Desired, r *Result, now time.Time) State {
 		// An approval counts as a change, so that the approved chart is downloaded again.
 		s.Refresh = s.Refresh || s.Chart != nil && s.Chart.Refreshed
 		s.DryRunPassed, s.Backoffs = false, s.Backoffs.withoutDelays()
-		// A running operation keeps its chart, whose version says which rollout it is part of.
+		// A running operation keeps its chart, which its rollout has to have proved.
 		if s.Operation == nil || r != nil {
 			s.Chart = nil
 		}

@@ -36,6 +36,8 @@ type Deployed struct {
 type Comparison struct {
 	// Changes are the differences known so far, such as "chart URL changed".
 	Changes []string
+	// ChartDiffers is true if the first of them is the chart.
+	ChartDiffers bool
 	// NeedsChart is true when only a download can tell whether the chart differs.
 	NeedsChart bool
 	// Relabel is true when the revision's labels need to be written.
@@ -48,6 +50,11 @@ type Comparison struct {
 
 // Matches reports whether the revision is known to be what the spec asks for.
 func (c Comparison) Matches() bool { return len(c.Changes) == 0 && !c.NeedsChart }
+
+// OtherDiffers reports whether anything but the chart differs.
+func (c Comparison) OtherDiffers() bool {
+	return len(c.Changes) > 1 || len(c.Changes) == 1 && !c.ChartDiffers
+}
 
 // compare runs IsUpToDate on a release's last revision, if the spec is to be deployed over one.
 func compare(d *Desired, m *State, r Release) Comparison {
@@ -80,7 +87,7 @@ func IsUpToDate(want Wanted, have Deployed) Comparison {
 	case want.Chart == nil:
 		c.NeedsChart = true
 	case !sameChart(want, have):
-		c.Changes = append(c.Changes, chartChange(want, have))
+		c.Changes, c.ChartDiffers = []string{chartChange(want, have)}, true
 		c.AdoptionRefusal = adoptionRefusal(want, have)
 		if have.Chart != want.Chart.Name {
 			c.OtherChart = fmt.Sprintf("adopting the release would replace its chart %s with %s", have.Chart, want.Chart.Name)

@@ -51,6 +51,10 @@ type world struct {
 	order   decide.Order
 	gates   decide.Gates
 	drifted bool
+	// selection, furthest and unhealthy are set in a fleet.
+	selection decide.Selection
+	furthest  func(decide.Need) *decide.Shortfall
+	unhealthy func() bool
 	// fights is how many more times a second writer undoes a deployment at once.
 	fights int
 
@@ -77,7 +81,7 @@ func (w *world) edit(p payload) {
 	w.want, w.begun = p, false
 	w.spec.InputsHash, w.spec.Labels.Source, w.spec.Values.Hash = p.chart+p.values, p.chart, p.values
 	w.spec.Reference = reference.Reference{Kind: reference.KindArchive, Path: p.chart}
-	w.spec.RetryKey = w.spec.InputsHash
+	w.spec.RetryKey, w.spec.ValuesKey = w.spec.InputsHash, p.values
 	w.touch()
 }
 
@@ -127,7 +131,7 @@ func (w *world) decide(progress *decide.Progress) decide.Decision {
 	w.state.Saved = status.Load(w.status, w.annotations, w.spec)
 	w.state, w.result = w.state.Advance(w.spec, w.result, w.now), nil
 
-	o := decide.Observed{Now: w.now, Process: w.process, StaleAfter: staleAfter, Order: w.order, Progress: progress}
+	o := decide.Observed{Now: w.now, Process: w.process, StaleAfter: staleAfter, Order: w.order, Progress: progress, Selection: w.selection}
 	if progress != nil {
 		o.Wanted = w.read(w.state.Operation.Release.Place)
 	} else if o.Wanted = w.read(w.spec.Target); w.state.NeedsFormer(w.spec, o.Wanted) {
@@ -135,12 +139,18 @@ func (w *world) decide(progress *decide.Progress) decide.Decision {
 	}
 	x, state := decide.Decide(w.spec, o, w.state)
 	if x.Action == decide.ReadGates {
+		if w.furthest != nil {
+			w.gates.Furthest = w.furthest(x.Need)
+		}
 		o.Gates = &w.gates
 		x, state = decide.Decide(w.spec, o, w.state)
 	}
 	if x.ReadsObjects() {
 		if o.Live = (&decide.Live{}); w.drifted && x.ChecksDrift {
 			o.Live.Drift, o.Live.DriftCount = []common.Drift{{Missing: true}}, 1
+		}
+		if x.ChecksHealth && w.unhealthy != nil && w.unhealthy() {
+			o.Live.HealthProblem, o.Live.Broken, o.Live.Watched = "it crashes", true, true
 		}
 		x, state = decide.Decide(w.spec, o, w.state)
 	}

@@ -6,7 +6,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 )
+
+// KindBudget is the kind UpgradeBudget.
+var KindBudget = namespaced.SchemeGroupVersion.WithKind("UpgradeBudget")
 
 // The kinds that hold data.
 var (

@@ -2,7 +2,6 @@ package inputs
 
 import (
 	"cmp"
-	"time"
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -33,10 +32,7 @@ func (r reader) parseRollout() (err error) {
 	if spec == nil {
 		return nil
 	}
-	r.rollout = &decide.Rollout{ID: spec.ID}
-	if r.rollout.Soak, err = time.ParseDuration(cmp.Or(string(spec.Soak), "0")); err != nil {
-		return errors.Errorf("rollout.soak %q is not a duration: write it like 30m", spec.Soak)
-	}
+	r.rollout = &decide.Rollout{ID: spec.ID, Soak: decide.SoakOf(spec.Soak)}
 	if spec.After == nil {
 		return nil
 	}
@@ -61,9 +57,6 @@ func (r reader) compileHealthRules() (err error) {
 	var specs []expr.Spec
 	for _, rule := range params.HealthRules {
 		specs = append(specs, expr.Spec(rule))
-	}
-	if len(specs) > 0 && !params.Wait && !params.WaitForJobs && !params.HealthCheck && len(params.WaitFor) == 0 {
-		r.Warnings = append(r.Warnings, "healthRules have no effect without wait, healthCheck or waitFor.")
 	}
 	r.HealthRules, err = expr.Compile("healthRules", specs)
 	return err

@@ -78,6 +78,7 @@ func New(r Release, c *Content, o Options) Inputs {
 		HasHooks: len(params.Hooks) > 0, HookInterval: params.ApplyInterval.Or(0),
 		KeepHistory: uninstall.KeepHistory, AbandonAfter: uninstall.AbandonAfter.Or(0),
 	}
+	d.IdleHealthRules = len(params.HealthRules) > 0 && !params.Wait && !params.WaitForJobs && !params.HealthCheck && len(params.WaitFor) == 0
 	if force := annotations[common.AnnotationForceUpgrade]; force != "" {
 		d.Labels.Force = revision.Hash(force)
 	}

@@ -11,7 +11,7 @@ import (
 
 // keys returns every hash by which a change is noticed.
 //
-// Six are stored, so a later version must give the same ones for the same spec. Add a
+// Seven are stored, so a later version must give the same ones for the same spec. Add a
 // field to them only where it is set.
 //
 //	InputsHash   on revisions: all that an attempt is made from
@@ -20,6 +20,7 @@ import (
 //	PlanKey      in a plan's ID and on approved revisions: what a plan depends on, salted
 //	ConflictKey  on revisions that failed on a conflict: the options that can settle one
 //	SpecHash     in status.atProvider.adoptionHeldFor: forProvider as it is written
+//	ValuesKey    in status.atProvider.rollout: values, patches and commonMetadata, salted
 //
 // The salt is the UIDs of the Secrets that were read. It keeps someone who can read status,
 // but not those Secrets, from guessing their values.
@@ -51,6 +52,9 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 		ConflictKey:  revision.Hash(fmt.Sprint(params.SSAForceConflicts), string(ignore)),
 		SpecHash:     revision.Hash(string(spec)),
 		InputVersion: revision.Hash(generation, place, d.Request, force, d.Approve, d.RollbackTo, in.digest),
+	}
+	if d.Invalid == "" {
+		k.ValuesKey = revision.Hash(salt, in.ValuesHash, in.Digits, d.Labels.Patches, d.Labels.Metadata)
 	}
 	k.RetryKey = revision.Hash(salt, k.InputsHash)
 	k.HookRunKey = revision.Hash(generation, k.RetryKey)

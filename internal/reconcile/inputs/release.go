@@ -14,6 +14,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
+	"github.com/providerhelm/provider-helm/internal/reconcile/decide/budget"
 )
 
 // A Release is one of either scope, in the terms of the cluster-scoped kind,
@@ -94,6 +95,11 @@ func (v Release) Key() Key {
 	return Key{Kind: v.Scope.WithKind(KindRelease).GroupKind(), Namespace: v.GetNamespace(), Name: v.GetName()}
 }
 
+// BudgetName is the name under which UpgradeBudgets know the Release.
+func (v Release) BudgetName() budget.Name {
+	return budget.Name{Namespace: v.GetNamespace(), Name: v.GetName()}
+}
+
 func (v Release) String() string {
 	if v.GetNamespace() == "" {
 		return "Release " + v.GetName()
@@ -136,7 +142,7 @@ func (v Release) Dependencies() []string {
 func (v Release) Peer() decide.Peer {
 	p := decide.Peer{
 		Name: v.GetName(), Status: v.Status, Generation: v.GetGeneration(), Target: v.Target(), DependsOn: v.Dependencies(),
-		Paused: meta.IsPaused(v), Pinned: v.GetAnnotations()[common.AnnotationRollbackTo] != "", HasRollout: v.Params.Rollout != nil,
+		Paused: meta.IsPaused(v), Pinned: v.GetAnnotations()[common.AnnotationRollbackTo] != "",
 	}
 	switch {
 	case meta.WasDeleted(v):

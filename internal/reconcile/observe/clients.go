@@ -35,6 +35,10 @@ func (o *Observer) Close() {
 	o.fields.close()
 	o.retainedGone.close()
 	o.CloseGates()
+	if o.selected != nil {
+		o.selected.Close()
+		o.selected = nil
+	}
 }
 
 func (o *Observer) closeAllBut(wanted common.Target, recorded *common.Target) {

@@ -10,9 +10,9 @@ import (
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
-// Gates returns s with the state of what waitFor and rollout name, for a deploy of the given
-// chart. Both are then watched until CloseGates. Its error is ErrTooManyReaders, or one of the control plane.
-func (o *Observer) Gates(ctx context.Context, in inputs.Inputs, s Snapshot, chart *decide.Chart) (_ Snapshot, err error) {
+// Gates returns s with the state of what waitFor and rollout name, for a deploy with the given
+// need. Both are then watched until CloseGates. Its error is ErrTooManyReaders, or one of the control plane.
+func (o *Observer) Gates(ctx context.Context, in inputs.Inputs, s Snapshot, need decide.Need) (_ Snapshot, err error) {
 	g := &decide.Gates{}
 	// Once an operation has started, only its turn in a rollout is checked again.
 	if s.Progress != nil || !in.Desired.WaitsForObjects {
@@ -22,7 +22,7 @@ func (o *Observer) Gates(ctx context.Context, in inputs.Inputs, s Snapshot, char
 	}
 	g.ObjectFailed = g.Object != nil && g.Object.Reason != common.ReasonWaitingForObject
 	s.Gates, s.Unserved = g, s.Unserved || o.awaited.unserved()
-	g.Furthest, g.Cycle, err = o.readWave(ctx, in, chart)
+	g.Furthest, g.Cycle, err = o.readWave(ctx, in, need)
 	return s, err
 }
 

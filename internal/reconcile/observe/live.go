@@ -27,15 +27,16 @@ func (o *Observer) Live(ctx context.Context, in inputs.Inputs, s Snapshot, x dec
 
 func (o *Observer) readLive(ctx context.Context, l liveReader, x decide.Decision, unhealthy []manifest.Ref) {
 	c := &check{health: health.Verdict{Ready: true}}
-	if asked := (checkKey{l.in.GetGeneration(), x.ChecksDrift, x.Ready == decide.ReadyFromObjects && l.in.Params.HealthCheck}); asked.drift || asked.health {
+	if asked := (checkKey{l.in.GetGeneration(), x.ChecksDrift, x.ChecksHealth}); asked.drift || asked.health {
 		c = o.check(ctx, l, asked, unhealthy)
 	}
 	if c.versions != nil {
 		l.Live.Expires = c.expires
 	}
 	l.showDrift(c)
+	l.showHealth(c)
 	if x.Ready == decide.ReadyFromObjects {
-		l.readReadiness(ctx, c)
+		l.readReadiness(ctx)
 		l.readUnmatchedIgnores(ctx)
 	}
 }
@@ -58,18 +59,26 @@ func (l liveReader) showDrift(c *check) {
 	}
 }
 
-func (l liveReader) readReadiness(ctx context.Context, c *check) {
+func (l liveReader) showHealth(c *check) {
+	live := l.Live
+	switch {
+	case c.healthErr != nil:
+		live.HealthUnknown, live.HealthProblem = true, "cannot check health: "+l.Redactor.Clean(c.healthErr.Error())
+	case !c.health.Ready:
+		live.HealthProblem, live.Broken = l.Redactor.Clean(c.health.Message), c.health.Failed || c.health.Crashing
+		live.Unhealthy, live.Watched = c.health.Open, c.versions != nil
+	}
+}
+
+func (l liveReader) readReadiness(ctx context.Context) {
 	live := l.Live
 	switch waiting, err := l.readDetails(ctx); {
 	case err != nil:
 		live.Failed, live.NotReady = true, &decide.Problem{Reason: common.ReasonWaitingForDetails, Message: l.Redactor.Clean(err.Error())}
-	case c.healthErr != nil:
-		live.Failed, live.NotReady = true, &decide.Problem{Reason: common.ReasonUnhealthy, Message: "cannot check health: " + l.Redactor.Clean(c.healthErr.Error())}
-	case !c.health.Ready:
-		live.Unhealthy, live.Watched = c.health.Open, c.versions != nil
-		live.NotReady = &decide.Problem{Reason: common.ReasonUnhealthy, Message: l.Redactor.Clean(c.health.Message)}
+	case l.in.Params.HealthCheck && live.HealthProblem != "":
+		live.Failed, live.NotReady = live.HealthUnknown, &decide.Problem{Reason: common.ReasonUnhealthy, Message: live.HealthProblem}
 	case waiting != "":
-		live.NotReady = &decide.Problem{Reason: common.ReasonWaitingForDetails, Message: waiting}
+		live.Watched, live.NotReady = false, &decide.Problem{Reason: common.ReasonWaitingForDetails, Message: waiting}
 	}
 }
 

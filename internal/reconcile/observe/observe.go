@@ -25,9 +25,10 @@ type Clusters struct {
 	// MaxReaders is how many passes may wait for one cluster at a time, or 0 for any number.
 	MaxReaders int
 
-	readers readers
-	objects watch.Watches
-	waves   wave.Waves
+	readers   readers
+	objects   watch.Watches
+	waves     wave.Waves
+	selectors wave.Selectors
 }
 
 // An Observer reads for one Release, and holds its Helm clients between passes. It is not safe
@@ -35,6 +36,7 @@ type Clusters struct {
 type Observer struct {
 	clusters *Clusters
 	cp       inputs.ControlPlane
+	budgets  ReadBudgets
 	// wake asks for a pass, and changed says that the Helm history or an object may have changed.
 	wake, changed func()
 
@@ -48,14 +50,19 @@ type Observer struct {
 	// awaited are the objects in waitFor, and wave the Releases in rollout.after.
 	awaited namedObjects[*decide.Problem]
 	wave    followedWave
+	// selected tells which rollouts select the Release.
+	selected *wave.Selected
 	// retainedGone says of each retained object whether it has been deleted, or taken by another release.
 	retainedGone namedObjects[bool]
 }
 
+// A ReadBudgets returns the UpgradeBudgets that select a Release, in the order of their names.
+type ReadBudgets func(context.Context, inputs.Release) ([]decide.Budget, error)
+
 // New returns an Observer, which must be closed. wake is called when a read that was refused
 // with ErrTooManyReaders can be made, and changed when something watched has changed.
-func (c *Clusters) New(cp inputs.ControlPlane, wake, changed func()) *Observer {
-	return &Observer{clusters: c, cp: cp, wake: wake, changed: changed}
+func (c *Clusters) New(cp inputs.ControlPlane, budgets ReadBudgets, wake, changed func()) *Observer {
+	return &Observer{clusters: c, cp: cp, budgets: budgets, wake: wake, changed: changed}
 }
 
 // A Snapshot is what one pass has read.
@@ -101,10 +108,13 @@ func (o *Observer) Read(ctx context.Context, in inputs.Inputs, saved decide.Save
 	if o.parked {
 		return s, ErrTooManyReaders
 	}
+	if s.Selection, err = o.selection(ctx, in); err != nil {
+		return s, err
+	}
 	d := in.Desired
 	o.closeAllBut(d.Target, saved.Recorded)
 	fresh := saved.DoubtsWatches(d, in.Status.LastHandledReconcileAt)
-	if !d.WatchesObjects() {
+	if !d.WatchesObjects(s.Selection) {
 		o.unwatch()
 	} else if fresh {
 		o.InvalidateCheck()
@@ -126,8 +136,11 @@ func (o *Observer) Read(ctx context.Context, in inputs.Inputs, saved decide.Save
 
 // Follow is Read for a pass during an operation on the given release, which is nil if the
 // operation is an earlier Release's. It takes the history as the operation last wrote it.
-func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Saved, on *decide.Release, p decide.Progress) Snapshot {
-	s := o.snapshot(in)
+func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Saved, on *decide.Release, p decide.Progress) (s Snapshot, err error) {
+	s = o.snapshot(in)
+	if s.Selection, err = o.selection(ctx, in); err != nil {
+		return s, err
+	}
 	s.Wanted.Problem = &decide.Problem{}
 	if on != nil {
 		if c := find(o.clients, on.Place); c.Client != nil {
@@ -147,7 +160,7 @@ func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Sa
 	}
 	p.Message = s.Redactor.Clean(p.Message)
 	s.Progress = &p
-	return s
+	return s, nil
 }
 
 // read reads one Helm release. Its error is ErrTooManyReaders, or one of the control plane.

@@ -8,6 +8,7 @@ package pass
 import (
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/reconciler/managed"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
@@ -38,6 +39,7 @@ type Shared struct {
 	// cached reads from the cache, and live from the API server.
 	cached, live client.Reader
 	references   references
+	listBudgets  atomic.Pointer[ListBudgets]
 
 	mu     sync.Mutex
 	scopes []*inputs.Scope

@@ -75,7 +75,7 @@ func (refs *references) changed(k inputs.Key) {
 		return
 	}
 	for r := range e.readers {
-		if k.Kind.Kind != inputs.KindRelease {
+		if k.Kind.Kind != inputs.KindRelease && k.Kind != anyBudget.Kind {
 			r.touched.Store(true)
 		}
 		r.wake()

@@ -59,7 +59,7 @@ func (w *Worker) Step(ctx context.Context, in inputs.Inputs) (Step, error) {
 	}
 	x, state := decide.Decide(in.Desired, seen.Observed, w.state)
 	if x.Action == decide.ReadGates {
-		if seen, err = w.observer.Gates(ctx, in, seen, w.state.Chart); err != nil {
+		if seen, err = w.observer.Gates(ctx, in, seen, x.Need); err != nil {
 			return Step{}, err
 		}
 		x, state = decide.Decide(in.Desired, seen.Observed, w.state)
@@ -95,9 +95,9 @@ func (w *Worker) advance(d decide.Desired) {
 func (w *Worker) observe(ctx context.Context, in inputs.Inputs) (observe.Snapshot, error) {
 	switch {
 	case w.task != nil:
-		return w.observer.Follow(ctx, in, w.state.Saved, w.state.Operation.Release, w.task.Progress()), nil
+		return w.observer.Follow(ctx, in, w.state.Saved, w.state.Operation.Release, w.task.Progress())
 	case w.shared.Actions.Busy(in.Desired.Owner):
-		return w.observer.Follow(ctx, in, w.state.Saved, nil, decide.Progress{}), nil
+		return w.observer.Follow(ctx, in, w.state.Saved, nil, decide.Progress{})
 	default:
 		return w.observer.Read(ctx, in, w.state.Saved)
 	}
@@ -109,7 +109,9 @@ func (w *Worker) Start(s Step, ticket fair.Ticket, await time.Duration, announce
 	// The caller goes on to change the object. Actions read nothing of its status.
 	mg := s.Inputs.DeepCopyObject().(resource.Managed)
 	*inputs.ReleaseOf(mg).Status = common.ReleaseStatus{}
-	w.observer.InvalidateCheck()
+	if s.Action != decide.Resolve {
+		w.observer.InvalidateCheck()
+	}
 	started := w.state.Started(s.Inputs.Desired, s.Decision)
 	request := &action.QueuedRequest{
 		Operation: started.Operation, Object: mg, Content: s.Inputs.Content, Seen: s.Seen, Archive: s.Archive, Ticket: ticket,

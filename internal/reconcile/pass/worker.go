@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"time"
+
 	"github.com/providerhelm/provider-helm/internal/chart/source"
 	"github.com/providerhelm/provider-helm/internal/reconcile/action"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
@@ -36,7 +38,7 @@ func (s *Shared) NewWorker(r inputs.Release, prompt, resume func()) *Worker {
 	w := &Worker{shared: s, resume: resume, reads: &reads{Shared: s, wake: prompt}}
 	w.inputsFrom = w.reads
 	owner := r.Owner()
-	w.observer = s.Clusters.New(w.reads, resume, func() {
+	w.observer = s.Clusters.New(w.reads, w.reads.budgets, resume, func() {
 		// The end of an operation starts a pass anyway.
 		if !s.Actions.Busy(owner) {
 			prompt()
@@ -52,7 +54,7 @@ func (w *Worker) ControlPlane() inputs.ControlPlane { return w.reads }
 // other Releases from another. Nothing wakes it then.
 func (w *Worker) Overlay(forInputs, forOthers inputs.ControlPlane) {
 	w.inputsFrom = forInputs
-	w.observer = w.shared.Clusters.New(forOthers, func() {}, func() {})
+	w.observer = w.shared.Clusters.New(forOthers, w.reads.budgets, func() {}, func() {})
 }
 
 // Saved returns what has to be stored on the Release.
@@ -71,12 +73,13 @@ func (w *Worker) Cancel(cause error) {
 	}
 }
 
-// Suspend stops all that is done and watched for the Release. Its backoffs end when it resumes.
+// Suspend stops all that is done and watched for the Release. Its backoffs end when it resumes, and
+// the time until then is no part of a soak.
 func (w *Worker) Suspend(cause error) {
 	w.Cancel(cause)
 	w.observer.Close()
 	w.shared.references.untrack(w.reads)
-	w.state.LastVersion = ""
+	w.state.LastVersion, w.state.HealthySince = "", time.Time{}
 }
 
 // EndPass lets go of all that the next pass reads from the Release again.

@@ -36,8 +36,8 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 	at := s.AtProvider
 	saved := decide.Saved{
 		Recorded: at.Target, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
-		RefreshPending: at.RefreshPending,
-		Attempts:       at.Attempts, HookRun: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
+		RefreshPending: at.RefreshPending, Rollout: at.Rollout,
+		Attempts: at.Attempts, HookRun: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
 		AdoptionHeldAt: at.AdoptionHeldAt, AdoptionHeldFor: at.AdoptionHeldFor,
 		Seen: decide.Summary{
 			RevisionSummary: decide.RevisionSummary{
@@ -86,7 +86,7 @@ func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
 		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, Retained: seen.Retained,
 		History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
-		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: s.AtProvider.Rollout, RefreshPending: saved.RefreshPending,
+		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: saved.Rollout, RefreshPending: saved.RefreshPending,
 	}
 	switch {
 	case seen.Engine.ServerSide:

@@ -49,7 +49,6 @@ func Of(previous *common.ReleaseStatus, d decide.Desired, o decide.Observed, x d
 	r.Status.ObservedGeneration = d.Generation
 	r.ready()
 	r.synced()
-	r.rollout()
 	if x.Release != nil && x.Action != decide.Blocked && !x.Follows() {
 		r.Status.Synced = x.Ready == decide.ReadyFromObjects
 		r.drift()
@@ -122,6 +121,9 @@ func (r *reporter) warnOfIgnored() {
 		if message := r.d.Reference.Disagreement(rel.Summary.Chart, rel.Summary.Version); message != "" {
 			r.Warnings = append(r.Warnings, warning(ReasonIgnoredInput, message))
 		}
+	}
+	if r.d.IdleHealthRules && !r.o.Selection.Any() {
+		r.Warnings = append(r.Warnings, warning(ReasonIgnoredInput, "healthRules have no effect without wait, healthCheck or waitFor."))
 	}
 	for _, message := range cmp.Or(r.o.Live, &decide.Live{}).Warnings {
 		r.Warnings = append(r.Warnings, warning(ReasonIgnoredInput, message))

@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -29,7 +30,7 @@ func TestABadVersionStopsAtTheCanaryWhicheverIsEditedFirst(t *testing.T) {
 	v1, good := serve(c, sample(c, "1.0.0")), serve(c, sample(c, "3.0.0"))
 	bad := serve(c, sample(c, "2.0.0", `{apiVersion: v1, kind: ConfigMap, metadata: {name: Invalid} }`))
 	// A first install waits for nobody, and the canary needs no rollout of its own.
-	last := c.Release(harness.ClusterScoped, "last", v1+"rollout: {"+afterWave("second")+"}", seldomPolled)
+	last := c.Release(harness.ClusterScoped, "last", v1+"rollout: {soak: 0s, "+afterWave("second")+"}", seldomPolled)
 	second := c.Release(harness.ClusterScoped, "second", v1+"rollout: {soak: 2s, "+afterWave("canary")+"}", inWave("second"), seldomPolled)
 	last.Wait(harness.Ready)
 	second.Wait(harness.Ready, harness.Field("status.atProvider.rollout.id", "1.0.0"))
@@ -66,7 +67,7 @@ func TestOnlyAHealthyCanaryWithTheSameIDCounts(t *testing.T) {
 	rest.Wait(harness.Ready)
 
 	rest.Edit(`{values: {message: b}, rollout: {id: b}}`)
-	version := rest.Wait(harness.NotReady("WaitingForRollout", canary.Name, "Ready with a, and not yet with b")).GetResourceVersion()
+	version := rest.Wait(harness.NotReady("WaitingForRollout", canary.Name, "has not proved the id b")).GetResourceVersion()
 	quiet(c)
 	rest.Wait(harness.Field("metadata.resourceVersion", version), installed)
 
@@ -84,6 +85,93 @@ func TestOnlyAHealthyCanaryWithTheSameIDCounts(t *testing.T) {
 	harness.Must(t, err)
 	rest.Wait(harness.NotReady("WaitingForRollout", at.Add(time.Hour).Format(time.RFC3339)), installed)
 	rest.Edit(`rollout: {soak: null}`)
+	rest.Wait(harness.Ready, upgraded)
+}
+
+func inState(state string) harness.Check {
+	return harness.Field("status.atProvider.rollout.state", state)
+}
+
+func TestACanaryProvesOnlyWhatItRunsInGoodHealth(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	chart := func(version, content string) string {
+		return serve(c, sample(c, version, strings.NewReplacer("name: web}", `name: "{{ .Release.Name }}"}`, "web:1", "web:"+content).Replace(deployment)))
+	}
+	canary := c.Release(harness.Namespaced, "canary", chart("1.0.0", "1"), inWave("canary"), seldomPolled)
+	rest := c.Release(harness.Namespaced, "rest", chart("1.0.0", "1")+"rollout: {soak: 1h, "+afterWave("canary")+"}", seldomPolled)
+	rest.Wait(harness.Ready)
+	held := func(why string) harness.Check {
+		return harness.All(harness.NotReady("WaitingForRollout", canary.Name, why), installed)
+	}
+
+	// The canary has default settings, and is Ready although no Pod is.
+	second := chart("2.0.0", "2")
+	canary.Edit(second)
+	rest.Edit(second)
+	canary.Wait(harness.Ready, upgraded, inState("Upgrading"))
+	rest.Wait(held("has not proved"))
+	c.SetOutcome("Deployment", canary.HelmName, harness.Succeeded)
+	rest.Wait(held("has to stay healthy"))
+	c.SetOutcome("Deployment", canary.HelmName, harness.Pending)
+	rest.Wait(held("is unhealthy"))
+	rest.Edit(`rollout: {soak: 1s}`)
+	rest.Stays(settle, installed)
+
+	// Neither other content of the same version counts, nor the loss of Helm's records.
+	rest.Edit(chart("2.0.0", "other"))
+	c.SetOutcome("Deployment", canary.HelmName, harness.Succeeded)
+	canary.Wait(inState("Proved"))
+	rest.Wait(held("has not proved this content"))
+	c.Target.Delete(t, c.Ref("v1", "Secret", "sh.helm.release.v1."+rest.HelmName+".v1"))
+	lost := harness.All(harness.NotReady("WaitingForRollout"), absent, harness.Field("status.atProvider.history", ""))
+	rest.Wait(lost)
+	rest.Stays(settle, lost)
+
+	// A canary that is ahead holds nobody back, even if it has failed there.
+	canary.Edit(chart("3.0.0", "3"))
+	canary.Wait(harness.Revision(3))
+	c.SetOutcome("Deployment", canary.HelmName, harness.Failed)
+	canary.Wait(inState("Failed"))
+	rest.Edit(second)
+	rest.Wait(harness.Ready, harness.Version("2.0.0"))
+
+	// It is no upgrade to restore what was deployed.
+	rest.Edit(`rollout: {soak: 1h}`)
+	rest.Wait(harness.Ready)
+	c.Target.Delete(t, c.Ref("v1", "Secret", "sh.helm.release.v1."+rest.HelmName+".v1"))
+	rest.Wait(harness.Ready, installed)
+}
+
+func TestAProofIsWithdrawnWhenTheCanaryGoesBack(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	v1, v2 := serve(c, sample(c, "1.0.0")), serve(c, sample(c, "2.0.0"))
+	canary := c.Release(harness.Namespaced, "canary", v1, inWave("canary"), seldomPolled)
+	rest := c.Release(harness.Namespaced, "rest", v1+"rollout: {soak: 1s, "+afterWave("canary")+"}", seldomPolled)
+	rest.Wait(harness.Ready)
+	for i, chart := range []string{v1, v2, v1} {
+		canary.Edit(chart)
+		canary.Wait(harness.Revision(i+1), inState("Proved"))
+	}
+	rest.Edit(v2)
+	rest.Wait(harness.NotReady("WaitingForRollout", "has not proved"), installed)
+}
+
+func TestAConfigMapThatAllWavesReadGoesWaveByWave(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	c.ConfigMap("shared", map[string]string{"values.yaml": "name: valid"})
+	spec := serve(c, sample(c, "1.0.0", `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-{{ .Values.name }}"} }`)) +
+		"valuesFrom: [{configMapKeyRef: {name: shared}}]\n"
+	canary := c.Release(harness.Namespaced, "canary", spec, inWave("canary"), seldomPolled)
+	rest := c.Release(harness.Namespaced, "rest", spec+"rollout: {soak: 1s, "+afterWave("canary")+"}", seldomPolled)
+	rest.Wait(harness.Ready)
+	canary.Wait(inState("Proved"))
+
+	c.ConfigMap("shared", map[string]string{"values.yaml": "name: INVALID"})
+	rest.Wait(harness.NotReady("WaitingForRollout", "has failed"), installed)
+	c.ConfigMap("shared", map[string]string{"values.yaml": "name: fixed"})
 	rest.Wait(harness.Ready, upgraded)
 }
 

@@ -2,6 +2,7 @@ package operate_test
 
 import (
 	"testing"
+	"time"
 
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -42,4 +43,32 @@ func TestARolloutHoldsAcrossShardsRestartsAndLostStatus(t *testing.T) {
 	canary.Annotate("crossplane.io/reconcile-requested-at", "1")
 	rest.Wait(harness.Ready, harness.Version("1.1.0"), harness.Field("status.atProvider.refreshPending", ""))
 	waitMetrics(t, second, map[string]float64{waiting: 0, done: 1})
+}
+
+func TestASoakCountsOnlyWhileAProviderWatches(t *testing.T) {
+	t.Parallel()
+	c, host := ownProvider(t), charthost.New(t, charthost.Options{})
+	first, _ := c.StartProvider("--shard-selector=shard!=b", "--poll=10m"), c.StartProvider("--shard-selector=shard=b", "--poll=10m")
+	canary := c.Release(harness.Namespaced, "canary", workload(host, "1.0.0"), `metadata: {labels: {wave: canary}}`)
+	rest := c.Release(harness.Namespaced, "rest", workload(host, "1.0.0")+`rollout: {soak: 1h, after: {matchLabels: {wave: canary}}}`, inShardB)
+	rest.Wait(harness.Ready)
+	canary.Edit(workload(host, "2.0.0"))
+	rest.Edit(workload(host, "2.0.0"))
+	canary.Wait(harness.Revision(2))
+	c.SetOutcome("Deployment", canary.HelmName, harness.Succeeded)
+	rest.Wait(harness.NotReady("has to stay healthy"))
+
+	first.Kill()
+	c.SetOutcome("Deployment", canary.HelmName, harness.Pending)
+	rest.Edit(`rollout: {soak: 1s}`)
+	rest.Stays(3*time.Second, harness.Revision(1))
+	first.Restart(t)
+	rest.Wait(harness.NotReady("WaitingForRollout", "is unhealthy"), harness.Revision(1))
+}
+
+// workload returns the line that names a chart of one Deployment, whose image has the chart's version.
+func workload(host *charthost.Host, version string) string {
+	return `chart: {url: "` + host.Add(charthost.Chart{Name: "app", Version: version, Templates: map[string]string{"app.yaml": `
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: "{{ .Release.Name }}"}, spec: {selector: {matchLabels: {app: app}},
+  template: {metadata: {labels: {app: app}}, spec: {containers: [{name: app, image: "app:{{ .Chart.Version }}"}]}}}}`}}) + `"}` + "\n"
 }

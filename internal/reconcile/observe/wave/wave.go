@@ -1,13 +1,14 @@
 // Package wave answers, for the Releases that wait in a rollout, how far the Releases before
 // them have come. It works in memory, on what it is told of those.
 //
-// All that select the same wave for the same id share one answer, and are woken only when it
+// All that select the same wave for the same need share one answer, and are woken only when it
 // changes. An answer names one member that is behind and gives no count, so it changes only a
 // few times while a large wave advances.
 package wave
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"sync"
 
@@ -35,24 +36,21 @@ type Waves struct {
 
 type wave struct {
 	selector labels.Selector
-	members  map[string]ranked
-	// answers are by id.
-	answers map[string]*answer
+	members  map[string]decide.Standing
+	answers  map[decide.Need]*answer
 }
 
 // A ranked peer has a place in an order that is the same in every process, and unrelated to the
 // order in which a wave is edited. The first in it that is behind is therefore seldom replaced.
 type ranked struct {
-	decide.Standing
+	decide.Shortfall
 	rank string
 }
 
-func rank(p decide.Standing) ranked { return ranked{Standing: p, rank: revision.Hash(p.Name)} }
-
-// An answer holds the two members that are furthest from having soaked an id. The second is for
+// An answer holds the two members that are furthest from meeting a need. The second is for
 // a follower that is itself the first.
 type answer struct {
-	id        string
+	need      decide.Need
 	furthest  []ranked
 	followers map[*Follower]bool
 }
@@ -61,7 +59,7 @@ type answer struct {
 type Question struct {
 	Group    Group
 	Selector labels.Selector
-	ID       string
+	Need     decide.Need
 	// Self is the name of the Release that asks, which is never part of its own wave.
 	Self string
 }
@@ -75,7 +73,7 @@ type Follower struct {
 	self   string
 	wake   func()
 	// told is the member that the follower last learned of, or the zero value for none.
-	told decide.Standing
+	told decide.Shortfall
 }
 
 // Follow subscribes to a wave. list gives its members, and is called only if nobody follows it
@@ -90,9 +88,9 @@ func (ws *Waves) Follow(q Question, list func() ([]decide.Standing, error), wake
 		if err != nil {
 			return nil, err
 		}
-		w = &wave{selector: q.Selector, members: make(map[string]ranked, len(peers)), answers: map[string]*answer{}}
+		w = &wave{selector: q.Selector, members: make(map[string]decide.Standing, len(peers)), answers: map[decide.Need]*answer{}}
 		for _, p := range peers {
-			w.members[p.Name] = rank(p)
+			w.members[p.Name] = p
 		}
 		if ws.groups == nil {
 			ws.groups = map[Group]map[string]*wave{}
@@ -102,19 +100,19 @@ func (ws *Waves) Follow(q Question, list func() ([]decide.Standing, error), wake
 		}
 		ws.groups[q.Group][key] = w
 	}
-	a := w.answers[q.ID]
+	a := w.answers[q.Need]
 	if a == nil {
-		a = &answer{id: q.ID, followers: map[*Follower]bool{}}
+		a = &answer{need: q.Need, followers: map[*Follower]bool{}}
 		a.search(w)
-		w.answers[q.ID] = a
+		w.answers[q.Need] = a
 	}
 	f := &Follower{waves: ws, group: q.Group, wave: w, answer: a, self: q.Self, wake: wake}
 	a.followers[f], f.told = true, a.furthestBut(q.Self)
 	return f, nil
 }
 
-// Furthest returns the member that is furthest from having soaked the id, or nil if there is none.
-func (f *Follower) Furthest() *decide.Standing {
+// Furthest returns the member that is furthest from meeting the need, or nil if there is none.
+func (f *Follower) Furthest() *decide.Shortfall {
 	f.waves.mu.Lock()
 	defer f.waves.mu.Unlock()
 	if f.told.Name == "" {
@@ -129,7 +127,7 @@ func (f *Follower) Close() {
 	ws.mu.Lock()
 	defer ws.mu.Unlock()
 	if delete(f.answer.followers, f); len(f.answer.followers) == 0 {
-		delete(f.wave.answers, f.answer.id)
+		delete(f.wave.answers, f.answer.need)
 	}
 	if len(f.wave.answers) == 0 {
 		delete(ws.groups[f.group], f.wave.selector.String())
@@ -151,8 +149,8 @@ func (ws *Waves) Changed(g Group, name string, read func() *Member) {
 	for _, w := range ws.groups[g] {
 		old, was := w.members[name]
 		switch is := m != nil && w.selector.Matches(m.Labels); {
-		case is && old.Standing != m.Standing:
-			w.members[name] = rank(m.Standing)
+		case is && !reflect.DeepEqual(old, m.Standing):
+			w.members[name] = m.Standing
 		case !is && was:
 			delete(w.members, name)
 		default:
@@ -190,9 +188,10 @@ func (a *answer) search(w *wave) {
 	}
 }
 
-func (a *answer) consider(m ranked) {
+func (a *answer) consider(s decide.Standing) {
+	m := ranked{Shortfall: s.Shortfall(a.need), rank: revision.Hash(s.Name)}
 	i, _ := slices.BinarySearchFunc(a.furthest, m, func(x, y ranked) int {
-		return cmp.Or(decide.CompareStandings(x.Standing, y.Standing, a.id), cmp.Compare(x.rank, y.rank))
+		return cmp.Or(x.Compare(y.Shortfall), cmp.Compare(x.rank, y.rank))
 	})
 	if i < 2 {
 		a.furthest = slices.Insert(a.furthest, i, m)
@@ -200,11 +199,11 @@ func (a *answer) consider(m ranked) {
 	}
 }
 
-func (a *answer) furthestBut(self string) decide.Standing {
+func (a *answer) furthestBut(self string) decide.Shortfall {
 	for _, m := range a.furthest {
 		if m.Name != self {
-			return m.Standing
+			return m.Shortfall
 		}
 	}
-	return decide.Standing{}
+	return decide.Shortfall{}
 }

@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/observe/wave"
 )
@@ -30,6 +31,14 @@ func (f *fleet) set(name string, m *wave.Member) {
 	f.Changed(group, name, func() *wave.Member { return m })
 }
 
+// standing is that of a Release which has been healthy with an id, unless that is empty, for some seconds.
+func standing(name, id string, seconds int64) decide.Standing {
+	change := common.RolloutChange{ID: id}
+	return decide.Standing{Name: name, Rollout: common.RolloutStatus{
+		Deployed: &change, ReadySince: common.At(epoch), Proofs: []common.Proof{{RolloutChange: change, HealthySeconds: seconds}},
+	}}
+}
+
 func (f *fleet) selected() (peers []decide.Standing) {
 	for _, m := range f.members {
 		if m != nil && first.AsSelector().Matches(m.Labels) {
@@ -41,7 +50,7 @@ func (f *fleet) selected() (peers []decide.Standing) {
 
 func (f *fleet) follow(t *testing.T, self, id string, wake func()) *wave.Follower {
 	t.Helper()
-	follower, err := f.Follow(wave.Question{Group: group, Selector: first.AsSelector(), ID: id, Self: self}, func() ([]decide.Standing, error) {
+	follower, err := f.Follow(wave.Question{Group: group, Selector: first.AsSelector(), Need: decide.Need{ID: id, Soak: time.Second}, Self: self}, func() ([]decide.Standing, error) {
 		f.lists++
 		return f.selected(), nil
 	}, wake)
@@ -58,7 +67,7 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 		*wave.Follower
 		self, id string
 		// knows is what it read when it was last woken.
-		knows *decide.Standing
+		knows *decide.Shortfall
 		woken bool
 	}
 	followers := make([]*follower, 4)
@@ -71,7 +80,7 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 			n.Follower, followers[i] = f.follow(t, n.self, n.id, func() { n.woken = true }), n
 		}
 		name := names[r.IntN(5)]
-		m := &wave.Member{Labels: first, Standing: decide.Standing{Name: name, ID: ids[r.IntN(5)], Since: epoch.Add(time.Duration(r.IntN(9)))}}
+		m := &wave.Member{Labels: first, Standing: standing(name, ids[r.IntN(5)], r.Int64N(3))}
 		switch r.IntN(10) {
 		case 0:
 			m = nil
@@ -89,11 +98,12 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 			if n.woken {
 				n.knows, n.woken = n.Furthest(), false
 			}
-			if k := n.knows; k != nil && (k.Name == n.self || f.members[k.Name] == nil || f.members[k.Name].Standing != *k || f.members[k.Name].Labels == nil) {
+			need := decide.Need{ID: n.id, Soak: time.Second}
+			if k := n.knows; k != nil && (k.Name == n.self || f.members[k.Name] == nil || f.members[k.Name].Shortfall(need) != *k || f.members[k.Name].Labels == nil) {
 				t.Fatalf("step %d: %s knows of %+v, which is no other member", step, n.self, k)
 			}
 			for _, p := range f.selected() {
-				if p.Name != n.self && (n.knows == nil || decide.CompareStandings(p, *n.knows, n.id) < 0) {
+				if p.Name != n.self && (n.knows == nil || p.Shortfall(need).Compare(*n.knows) < 0) {
 					t.Fatalf("step %d: %s knows of %+v, but %+v is further from %s", step, n.self, n.knows, p, n.id)
 				}
 			}
@@ -104,27 +114,27 @@ func TestAFollowerAlwaysKnowsTheFurthestOtherMember(t *testing.T) {
 func TestALargeWaveWakesItsFollowersAFewTimes(t *testing.T) {
 	const size = 1000
 	f := &fleet{members: map[string]*wave.Member{}}
-	move := func(i int, id string) {
+	move := func(i int, id string, seconds int64) {
 		name := fmt.Sprintf("canary-%04d", i)
-		f.set(name, &wave.Member{Labels: first, Standing: decide.Standing{Name: name, ID: id, Since: epoch.Add(time.Duration(i) * time.Second)}})
+		f.set(name, &wave.Member{Labels: first, Standing: standing(name, id, seconds)})
 	}
 	for i := range size {
-		move(i, "1")
+		move(i, "1", 1)
 	}
 	var followers []*wave.Follower
 	for i := range size {
 		followers = append(followers, f.follow(t, fmt.Sprint("rest-", i), "2", func() { f.wakes++ }))
 	}
 	for i := range size {
-		move(i, "")
-		move(i, "2")
+		move(i, "2", 0)
+		move(i, "2", 1)
 	}
 	t.Logf("%d changes woke each of %d followers %d times", 2*size, size, f.wakes/size)
 	if f.lists != 1 || f.wakes > 30*size {
 		t.Errorf("want one list and at most 30 wakes each, got %d lists and %d wakes in all", f.lists, f.wakes)
 	}
-	if got := followers[0].Furthest(); got.Name != "canary-0999" || got.ID != "2" {
-		t.Errorf("want the last to become Ready, got %+v", got)
+	if got := followers[0].Furthest(); got.Stage != decide.Proved {
+		t.Errorf("want all to have proved it, got %+v", got)
 	}
 
 	for _, follower := range followers {
