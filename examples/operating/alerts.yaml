@@ -34,6 +34,12 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $value }} objects of {{ $labels.gvk }} have an error, are paused, or belong to no shard."
+        - alert: HelmUpgradeBudgetBlocked
+          expr: max by (budget) (provider_helm_budget_releases{job="provider-helm", phase="failed"}) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} Releases have failed and hold places in the UpgradeBudget {{ $labels.budget }}. kubectl get upgradebudgets names them."
         - alert: HelmReleasesDrifted
           expr: sum(provider_helm_releases_drifted{job="provider-helm"}) > 0
           for: 30m

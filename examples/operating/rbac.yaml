@@ -18,6 +18,8 @@ rules:
   - apiGroups: [helm.crossplane.io, helm.m.crossplane.io]
     resources: [providerconfigusages]
     verbs: [get, list, watch, create, update, patch]
+  - {apiGroups: [helm.m.crossplane.io], resources: [upgradebudgets], verbs: [get, list, watch]}
+  - {apiGroups: [helm.m.crossplane.io], resources: [upgradebudgets/status], verbs: [update]}
   # Writing Secrets is for connection details.
   - {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, update, patch]}
   - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch]}
