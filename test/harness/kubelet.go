@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -83,6 +84,8 @@ func ByImage(o *Object) Outcome {
 func (c *Cluster) Kubelet(t testing.TB, namespace string, decide func(*Object) Outcome) {
 	t.Helper()
 	ctx := t.Context()
+	// played keeps the informers' resyncs from writing each object every second.
+	var played sync.Map
 	play := func(obj any) {
 		u, ok := obj.(*unstructured.Unstructured)
 		if !ok {
@@ -92,7 +95,15 @@ func (c *Cluster) Kubelet(t testing.TB, namespace string, decide func(*Object) O
 		if finished(o) {
 			return
 		}
-		err := c.setOutcome(ctx, o, decide(o))
+		outcome := decide(o)
+		version := fmt.Sprint(o.GetResourceVersion(), " ", outcome)
+		if last, _ := played.Load(o.GetUID()); last == version {
+			return
+		}
+		err := c.setOutcome(ctx, o, outcome)
+		if err == nil {
+			played.Store(o.GetUID(), version)
+		}
 		if kerrors.IsInvalid(err) {
 			t.Errorf("cannot set the status of %s: %v", RefTo(u), err)
 		}
