@@ -36,6 +36,7 @@ test-race: tools ## Run the unit tests, and the provider in the random walk, und
 
 test-oracle: tools ## Compare with both Helm CLIs on every public chart and many generated sequences
 	ORACLE=all go test -count 1 -timeout 2h $(GOTESTFLAGS) ./test/oracle
+	ORACLE=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./internal/chart/source -run GeneratedRepositories
 
 test-diffs: tools ## Check the diff of every public chart for a secret that shows, or a name that does not
 	DIFFS=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/commands -run DiffsOfPublicCharts

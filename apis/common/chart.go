@@ -35,6 +35,13 @@ type Chart struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// ValuesFiles are paths inside the chart, such as values-production.yaml. They are merged
+	// in order over its values.yaml, and under the Release's own values.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+
 	// RefreshInterval is how often a range, a missing version, a tag, a branch or a
 	// URL is resolved again; at least 10s. Unset: never.
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('10s')",message="set at least 10s"

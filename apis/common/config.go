@@ -17,6 +17,23 @@ type ProviderConfigSpec struct {
 	// plainHTTP, insecureSkipTLSVerify or caBundle.
 	// +optional
 	ChartCredentials []ChartCredential `json:"chartCredentials,omitempty"`
+
+	// ChartMirrors rewrite the start of a chart's address, and of a dependency's or an archive's.
+	// The longest matching prefix wins. Adding or removing one makes no revision.
+	// +optional
+	ChartMirrors []ChartMirror `json:"chartMirrors,omitempty"`
+}
+
+// A ChartMirror serves the charts under one URL from another.
+type ChartMirror struct {
+	// Prefix of the addresses to replace, matched by whole path segments.
+	// +kubebuilder:validation:Pattern=`^(https?|oci|ssh)://[^/]+`
+	Prefix string `json:"prefix"`
+
+	// Replacement for that prefix. It may be a registry, also for a Helm repository. Its login
+	// goes into chartCredentials.
+	// +kubebuilder:validation:Pattern=`^(https?://[^/@?#]+|oci://[^/@?#]+|ssh://[^/?#]+)(/[^?#]*)?$`
+	Replacement string `json:"replacement"`
 }
 
 // ProviderCredentials selects a credential.

@@ -64,6 +64,10 @@ type Observation struct {
 	// +optional
 	Digest string `json:"digest,omitempty"`
 
+	// Source is the address that the last revision's chart came from, which may be a mirror's.
+	// +optional
+	Source string `json:"source,omitempty"`
+
 	// Commit that the last revision's chart came from, for a chart in Git.
 	// +optional
 	Commit string `json:"commit,omitempty"`

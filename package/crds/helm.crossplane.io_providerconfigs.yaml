@@ -87,6 +87,30 @@ spec:
                   - secretRef
                   type: object
                 type: array
+              chartMirrors:
+                description: |-
+                  ChartMirrors rewrite the start of a chart's address, and of a dependency's or an archive's.
+                  The longest matching prefix wins. Adding or removing one makes no revision.
+                items:
+                  description: A ChartMirror serves the charts under one URL from
+                    another.
+                  properties:
+                    prefix:
+                      description: Prefix of the addresses to replace, matched by
+                        whole path segments.
+                      pattern: ^(https?|oci|ssh)://[^/]+
+                      type: string
+                    replacement:
+                      description: |-
+                        Replacement for that prefix. It may be a registry, also for a Helm repository. Its login
+                        goes into chartCredentials.
+                      pattern: ^(https?://[^/@?#]+|oci://[^/@?#]+|ssh://[^/?#]+)(/[^?#]*)?$
+                      type: string
+                  required:
+                  - prefix
+                  - replacement
+                  type: object
+                type: array
               credentials:
                 description: |-
                   Credentials is where the cluster's kubeconfig comes from.
@@ -344,6 +368,30 @@ spec:
                   required:
                   - prefix
                   - secretRef
+                  type: object
+                type: array
+              chartMirrors:
+                description: |-
+                  ChartMirrors rewrite the start of a chart's address, and of a dependency's or an archive's.
+                  The longest matching prefix wins. Adding or removing one makes no revision.
+                items:
+                  description: A ChartMirror serves the charts under one URL from
+                    another.
+                  properties:
+                    prefix:
+                      description: Prefix of the addresses to replace, matched by
+                        whole path segments.
+                      pattern: ^(https?|oci|ssh)://[^/]+
+                      type: string
+                    replacement:
+                      description: |-
+                        Replacement for that prefix. It may be a registry, also for a Helm repository. Its login
+                        goes into chartCredentials.
+                      pattern: ^(https?://[^/@?#]+|oci://[^/@?#]+|ssh://[^/?#]+)(/[^?#]*)?$
+                      type: string
+                  required:
+                  - prefix
+                  - replacement
                   type: object
                 type: array
               credentials:

@@ -342,6 +342,15 @@ spec:
                           URL of a chart archive, or oci://host/path with an optional tag or digest.
                           It wins over repository.
                         type: string
+                      valuesFiles:
+                        description: |-
+                          ValuesFiles are paths inside the chart, such as values-production.yaml. They are merged
+                          in order over its values.yaml, and under the Release's own values.
+                        items:
+                          maxLength: 1024
+                          type: string
+                        maxItems: 32
+                        type: array
                       verify:
                         description: Verify refuses a chart that lacks a valid signature.
                         properties:
@@ -2500,6 +2509,10 @@ spec:
                           this one's upgrade back.
                         type: string
                     type: object
+                  source:
+                    description: Source is the address that the last revision's chart
+                      came from, which may be a mirror's.
+                    type: string
                   state:
                     description: |-
                       State of the last revision, as Helm names it: deployed, failed and so on. It stays

@@ -130,6 +130,9 @@ func (h *Host) serveHTTPS(path string) {
 	}
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch username, password, _ := r.BasicAuth(); {
+		case !strings.HasPrefix(r.UserAgent(), "git/") || r.Header.Get("Accept") == "":
+			// As Azure DevOps does for what it takes for a browser.
+			w.WriteHeader(http.StatusNonAuthoritativeInfo)
 		case username != Username || password != Password:
 			w.Header().Set("WWW-Authenticate", `Basic realm="githost"`)
 			w.WriteHeader(http.StatusUnauthorized)
@@ -199,6 +202,7 @@ func (h *Host) serveSSH(path string) {
 func (h *Host) uploadPack(s sshserver.Session) {
 	h.listings.Add(1)
 	cmd := h.Git.Command(s.Context(), "upload-pack", ".")
+	cmd.Env = append(cmd.Env, s.Environ()...)
 	cmd.Stdout, cmd.Stderr = s, s.Stderr()
 	// With Stdin set, Run would wait for the client to hang up.
 	stdin, err := cmd.StdinPipe()

@@ -2,6 +2,7 @@ package git
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-git/go-git/v5/plumbing/filemode"
 	"github.com/go-git/go-git/v5/plumbing/object"
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 const (
@@ -33,6 +35,12 @@ type Files struct {
 	trees     map[plumbing.Hash]map[string]object.TreeEntry
 	treeBytes int
 	walkBytes int
+
+	// absent are the files that have been asked for and that a filter has left out. fetched has the reader
+	// of each that has been downloaded since.
+	absent       sets.Set[plumbing.Hash]
+	fetched      map[plumbing.Hash]*reader
+	fetchedBytes int64
 }
 
 // A Node is a file or a folder, and never a link.
@@ -61,7 +69,7 @@ func quote(path string) string {
 
 // Files returns the files of the pack's commit.
 func (p *Pack) Files() (*Files, error) {
-	f := &Files{objects: p.newReader(), trees: map[plumbing.Hash]map[string]object.TreeEntry{}}
+	f := &Files{objects: p.newReader(), trees: map[plumbing.Hash]map[string]object.TreeEntry{}, absent: sets.New[plumbing.Hash](), fetched: map[plumbing.Hash]*reader{}}
 	data, err := f.objects.object(p.commit, plumbing.CommitObject)
 	if err != nil {
 		return nil, err
@@ -199,6 +207,8 @@ func (f *Files) Walk(dir Node, skip func(name string, isDir bool) bool, visit fu
 			case len(name) > maxPathBytes:
 				return errors.Errorf("the path %s is longer than the limit of %d bytes: look for a link to a folder above it", quote(name), maxPathBytes)
 			case skip(name, n.IsDir() || n.mode == filemode.Submodule):
+			case errors.Is(err, errAbsent):
+				// Going on lets one fetch get all the links.
 			case err != nil:
 				return errors.Wrapf(err, "cannot read %s", quote(name))
 			case !n.IsDir():
@@ -214,8 +224,32 @@ func (f *Files) Walk(dir Node, skip func(name string, isDir bool) bool, visit fu
 	return walk(dir, "")
 }
 
+var errAbsent = errors.New("it has not been fetched")
+
+// Want notes that a file is going to be read, and reports whether it can be.
+func (f *Files) Want(file Node) bool {
+	present := !f.objects.filtered || f.objects.has(file.id) || f.fetched[file.id] != nil
+	if !present {
+		f.absent.Insert(file.id)
+	}
+	return present
+}
+
+// Incomplete reports whether a file was absent. What has been found since the last FetchAbsent is then wrong, and
+// the work is to be done again after the next.
+func (f *Files) Incomplete() bool { return f.absent.Len() > 0 }
+
+// lfsPointer starts the file that Git LFS commits in place of the content.
+const lfsPointer = "version https://git-lfs.github.com/spec/v1\n"
+
 // Read returns a file's content, which must not be changed.
 func (f *Files) Read(file Node) ([]byte, error) {
-	data, err := f.objects.object(file.id, plumbing.BlobObject)
+	if !f.Want(file) {
+		return nil, errAbsent
+	}
+	data, err := cmp.Or(f.fetched[file.id], f.objects).object(file.id, plumbing.BlobObject)
+	if bytes.HasPrefix(data, []byte(lfsPointer)) {
+		return nil, errors.Errorf("%s is in Git LFS, which is not fetched: commit the file itself, or list it in .helmignore", quote(file.Path))
+	}
 	return data, errors.Wrapf(err, "cannot read %s", quote(file.Path))
 }

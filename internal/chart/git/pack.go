@@ -44,12 +44,19 @@ type Pack struct {
 	maxBytes int64
 	// incomplete is true if offsets lacks deltas that are too large to apply.
 	incomplete bool
+	// filtered is true if the host was told to leave out files.
+	filtered bool
 }
 
 // Size is about how many bytes it holds.
 func (p *Pack) Size() int64 {
 	const perOffset = 48
 	return int64(cap(p.data) + perOffset*len(p.offsets))
+}
+
+func (p *Pack) has(id plumbing.Hash) bool {
+	_, ok := p.offsets[id]
+	return ok
 }
 
 // index finds each object by hashing it, so what is read later is what the commit names.
@@ -82,7 +89,7 @@ func (p *Pack) index() error {
 	if err := p.indexDeltas(r, deltas); err != nil {
 		return err
 	}
-	if _, ok := p.offsets[p.commit]; !ok {
+	if !p.has(p.commit) {
 		return ErrNoCommit
 	}
 	return nil

@@ -122,9 +122,9 @@ func TestPacksOfRealGit(t *testing.T) {
 			t.Fatal(err)
 		}
 		var request []byte
-		pack, err := Remote(func() (Session, error) {
+		pack, err := Remote(func(Protocol) (Session, error) {
 			return recording{strings.NewReader(line(commit+" HEAD\x00\n") + "0000"), io.MultiReader(strings.NewReader(line("NAK\n")), bytes.NewReader(data)), &request}, nil
-		}).Fetch(commit, "", limit, atOnce)
+		}).Fetch(commit, "", false, Limits{limit, atOnce})
 		if err != nil || bytes.Contains(request, []byte("deepen")) {
 			t.Fatalf("asked with %q, and got %v", request, err)
 		}
@@ -158,23 +158,23 @@ func TestAHostThatNeverStopsIsCutOff(t *testing.T) {
 		"Progress": io.MultiReader(strings.NewReader(line("NAK\n")), bufio.NewReader(endless(line("\x02counting")))),
 		"Shallows": bufio.NewReader(endless(line("shallow " + commit))),
 	} {
-		_, err := Remote(func() (Session, error) {
+		_, err := Remote(func(Protocol) (Session, error) {
 			return recording{strings.NewReader(line(commit+" HEAD\x00side-band-64k\n") + "0000"), answer, new([]byte)}, nil
-		}).Fetch(commit, "", limit, atOnce)
+		}).Fetch(commit, "", false, Limits{limit, atOnce})
 		if !errors.Is(err, ErrTooLarge) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
-	if _, err := readRefs(bufio.NewReader(endless(line(commit + " refs/heads/main\n")))); err == nil || !strings.Contains(err.Error(), "limit") {
+	if _, err := readRefs(bufio.NewReader(endless(line(commit+" refs/heads/main\n"))), ""); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("refs: got %v", err)
 	}
 }
 
 func TestARefusedTipIsNotAMissingCommit(t *testing.T) {
 	commit := strings.Repeat("1", 40)
-	_, err := Remote(func() (Session, error) {
+	_, err := Remote(func(Protocol) (Session, error) {
 		return recording{strings.NewReader(line(commit+" HEAD\x00\n") + "0000"), strings.NewReader(line("ERR hunter2 is busy")), new([]byte)}, nil
-	}).Fetch(commit, "", limit, atOnce)
+	}).Fetch(commit, "", false, Limits{limit, atOnce})
 	if err == nil || errors.Is(err, ErrNoCommit) || strings.Contains(err.Error(), "hunter2") {
 		t.Errorf("got %v", err)
 	}

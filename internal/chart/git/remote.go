@@ -35,27 +35,41 @@ var (
 	ErrTooLarge = errors.New("the repository is too large")
 	// ErrNoRepository means that the host refused to list the repository.
 	ErrNoRepository = errors.New("the host has no such repository, or denies access to it")
+	// ErrOffersFilters means that FetchFolders is likely to work.
+	ErrOffersFilters = errors.New("the host offers filters")
+	// ErrNoFilters means that it has not, and that the whole commit has to be fetched.
+	ErrNoFilters = errors.New("the host does not send single files")
 
 	errProtocol = errors.New("the host's answer is not that of a Git server")
 )
 
-// A Session is one conversation with git-upload-pack, in version 0 of the protocol.
+// A Session is one conversation with git-upload-pack.
 type Session interface {
-	// Reader gives the host's list of refs.
+	// Reader gives the host's list of refs or, in version 2, of its capabilities.
 	io.Reader
 	// Send sends the one request, and returns its answer.
 	Send(request []byte) (io.Reader, error)
 	Close()
 }
 
-// A Remote opens a Session with one repository.
-type Remote func() (Session, error)
+// A Protocol is a version of Git's protocol, as the header Git-Protocol names it. A host may ignore it.
+type Protocol string
 
-// Refs are a repository's HEAD, branches and tags.
+// Every host speaks Version0. Only Version2 lets a client ask for single files.
+const (
+	Version0 Protocol = ""
+	Version2 Protocol = "version=2"
+)
+
+// A Remote opens a Session with one repository.
+type Remote func(Protocol) (Session, error)
+
+// Refs are a repository's HEAD, branches and tags, and one other ref that was asked for.
 type Refs struct {
 	byName       map[string]tip
 	capabilities *capability.List
 	bytes        int64
+	other        string
 }
 
 // A tip is what a ref points to. The two differ for an annotated tag.
@@ -90,14 +104,22 @@ func (r *Refs) find(name string) (found []tip) {
 	return found
 }
 
-// List returns the repository's refs.
-func (open Remote) List() (*Refs, error) {
-	s, err := open()
+// OtherRef returns the name if it is that of a ref which is no branch or tag, such as refs/pull/7/head.
+func OtherRef(name string) string {
+	if n := plumbing.ReferenceName(name); strings.HasPrefix(name, "refs/") && !n.IsBranch() && !n.IsTag() {
+		return name
+	}
+	return ""
+}
+
+// List returns the repository's refs. other is from OtherRef.
+func (open Remote) List(other string) (*Refs, error) {
+	s, err := open(Version0)
 	if err != nil {
 		return nil, err
 	}
 	defer s.Close()
-	return readRefs(s)
+	return readRefs(s, other)
 }
 
 // A source remembers why a reader failed, which go-git's decoders do not always pass on.
@@ -122,9 +144,9 @@ func (s *source) explain(err error) error {
 	return err
 }
 
-// readRefs keeps no other refs, such as those of pull requests, of which there can be very many.
-func readRefs(r io.Reader) (*Refs, error) {
-	in, refs := &source{Reader: r}, &Refs{byName: map[string]tip{}}
+// readRefs keeps only one of the other refs, such as those of pull requests, of which there can be very many.
+func readRefs(r io.Reader, other string) (*Refs, error) {
+	in, refs := &source{Reader: r}, &Refs{byName: map[string]tip{}, other: other}
 	lines := pktline.NewScanner(in)
 	for lines.Scan() {
 		line := strings.TrimSuffix(string(lines.Bytes()), "\n")
@@ -165,7 +187,7 @@ func (r *Refs) add(line string) error {
 		return errProtocol
 	}
 	name, peeled := strings.CutSuffix(name, "^{}")
-	if n := plumbing.ReferenceName(name); n != plumbing.HEAD && !n.IsBranch() && !n.IsTag() {
+	if n := plumbing.ReferenceName(name); n != plumbing.HEAD && !n.IsBranch() && !n.IsTag() && name != r.other {
 		return nil
 	}
 	if r.bytes += int64(len(line) + refOverhead); r.bytes > maxRefBytes {
@@ -180,11 +202,20 @@ func (r *Refs) add(line string) error {
 	return nil
 }
 
+// Limits bound a fetch.
+type Limits struct {
+	// MaxBytes is the size of one download.
+	MaxBytes int64
+	// Throttle runs the indexing of a pack, and may delay it.
+	Throttle func(work func() error) error
+}
+
 // Fetch downloads a commit without its history, if the host allows that. Some hosts send only what
 // a ref points to. An older commit is then looked for in the recent history of ref, which may be
-// empty for HEAD, and last in the whole repository. No download may be larger than maxBytes.
-// Each pack is indexed through throttle, which may delay that work.
-func (open Remote) Fetch(commit, ref string, maxBytes int64, throttle func(work func() error) error) (*Pack, error) {
+// empty for HEAD, and last in the whole repository.
+//
+// With filter, it returns ErrOffersFilters in place of a download if the host does.
+func (open Remote) Fetch(commit, ref string, filter bool, l Limits) (*Pack, error) {
 	id := plumbing.NewHash(commit)
 	// Each attempt returns what to ask for, or nothing if it has no chance.
 	attempts := []func(*Refs) (wants []tip, depth int){
@@ -201,10 +232,10 @@ func (open Remote) Fetch(commit, ref string, maxBytes int64, throttle func(work 
 		},
 	}
 	for _, choose := range attempts {
-		pack, refs, err := open.download(choose, maxBytes)
+		pack, refs, err := open.download(choose, OtherRef(ref), filter, l.MaxBytes)
 		if err == nil {
 			pack.commit = id
-			if err = throttle(pack.index); err == nil {
+			if err = l.Throttle(pack.index); err == nil {
 				return pack, nil
 			}
 		}
@@ -237,15 +268,18 @@ func (r *Refs) supports(c capability.Capability) bool {
 }
 
 // download returns a pack that has not been indexed.
-func (open Remote) download(choose func(*Refs) ([]tip, int), maxBytes int64) (*Pack, *Refs, error) {
-	s, err := open()
+func (open Remote) download(choose func(*Refs) ([]tip, int), other string, filter bool, maxBytes int64) (*Pack, *Refs, error) {
+	s, err := open(Version0)
 	if err != nil {
 		return nil, nil, err
 	}
 	defer s.Close()
-	refs, err := readRefs(s)
+	refs, err := readRefs(s, other)
 	if err != nil {
 		return nil, nil, err
+	}
+	if filter && refs.supports(capability.Filter) {
+		return nil, refs, ErrOffersFilters
 	}
 	wants, depth := choose(refs)
 	if len(wants) == 0 || len(refs.byName) == 0 {
@@ -259,7 +293,7 @@ func (open Remote) download(choose func(*Refs) ([]tip, int), maxBytes int64) (*P
 	if err != nil {
 		return nil, refs, err
 	}
-	data, err := readPack(answer, refs.supports(capability.Sideband64k), maxBytes)
+	data, err := readPack(answer, "NAK", refs.supports(capability.Sideband64k), maxBytes)
 	return &Pack{data: data, maxBytes: maxBytes}, refs, err
 }
 
@@ -285,14 +319,16 @@ func (r *Refs) request(wants []tip, depth int) ([]byte, error) {
 	return text.Bytes(), err
 }
 
-// readPack skips the lines up to NAK, and returns the packfile after them.
-func readPack(answer io.Reader, multiplexed bool, maxBytes int64) ([]byte, error) {
+// readPack skips the lines up to one with the given text, and returns the packfile after them.
+func readPack(answer io.Reader, lastLine string, multiplexed bool, maxBytes int64) ([]byte, error) {
 	// The limit covers those lines and any progress messages too.
 	limited := &io.LimitedReader{R: answer, N: maxBytes + 1}
 	in := &source{Reader: limited}
-	lines, started := pktline.NewScanner(in), false
-	for !started && lines.Scan() {
-		started = bytes.HasPrefix(lines.Bytes(), []byte("NAK"))
+	started := false
+	for line := range lines(in) {
+		if started = line == lastLine; started || strings.HasPrefix(line, "ERR ") {
+			break
+		}
 	}
 	var data []byte
 	var err error

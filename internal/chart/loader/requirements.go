@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/pkg/errors"
@@ -20,19 +21,26 @@ var MetadataFileNames = []string{"Chart.yaml", "Chart.lock", "requirements.yaml"
 // MetadataFiles holds those of MetadataFileNames that a chart has.
 type MetadataFiles map[string][]byte
 
-// Requirements say what has to be put into a chart's charts folder.
+// Requirements say what a chart needs in its charts folder.
 type Requirements struct {
 	// Name and Version are the chart's own.
 	Name, Version string
-	// Dependencies are those of the lock file or, without one, of Chart.yaml.
+	// Dependencies are those of Chart.yaml, in its order.
 	Dependencies []Dependency
+	// StaleLock is true if the lock file was written for other dependencies.
+	StaleLock bool
+	// Metadata is Chart.yaml as JSON, with the dependencies of requirements.yaml.
+	Metadata []byte
 }
 
-// A Dependency is a chart that another one needs. Version may be a range.
-type Dependency struct{ Name, Version, Repository string }
+// A Dependency is a chart that another one needs.
+type Dependency struct {
+	Name, Alias, Repository string
+	// Range is the version in Chart.yaml. Version is that in the lock file or, without one, the same.
+	Range, Version string
+}
 
-// ReadRequirements reads what helm dependency build would fetch. Like that command,
-// it refuses a lock file that was written for other dependencies.
+// ReadRequirements reads what helm dependency build would fetch.
 func ReadRequirements(files MetadataFiles) (Requirements, error) {
 	var buffered []*loader.BufferedFile
 	for _, name := range MetadataFileNames {
@@ -44,24 +52,33 @@ func ReadRequirements(files MetadataFiles) (Requirements, error) {
 	if err != nil {
 		return Requirements{}, errors.Errorf("it is not a valid chart: %.300s", err)
 	}
-	wanted := c.Metadata.Dependencies
-	if c.Lock != nil {
-		if !lockMatches(c) {
-			return Requirements{}, errors.New("its lock file is out of date: run helm dependency update, and commit the lock file")
-		}
-		wanted = c.Lock.Dependencies
-	}
-	if len(wanted) > MaxDependencies {
+	declared := c.Metadata.Dependencies
+	if len(declared) > MaxDependencies {
 		return Requirements{}, errors.Errorf("it has more than the limit of %d dependencies", MaxDependencies)
 	}
 	r := Requirements{Name: c.Name(), Version: c.Metadata.Version}
-	for _, d := range wanted {
-		if d == nil {
-			return Requirements{}, errors.New("its lock file has an empty entry: run helm dependency update, and commit the lock file")
+	r.Metadata, _ = json.Marshal(c.Metadata) // It was decoded as JSON.
+	locked := declared
+	if c.Lock != nil {
+		r.StaleLock = !lockMatches(c) || len(c.Lock.Dependencies) != len(declared) || slices.Contains(c.Lock.Dependencies, nil)
+		if !r.StaleLock {
+			locked = c.Lock.Dependencies
 		}
-		r.Dependencies = append(r.Dependencies, Dependency{Name: d.Name, Version: d.Version, Repository: d.Repository})
+	}
+	for i, d := range declared {
+		r.Dependencies = append(r.Dependencies, Dependency{Name: d.Name, Alias: d.Alias, Range: d.Version, Version: locked[i].Version, Repository: locked[i].Repository})
 	}
 	return r, nil
+}
+
+// Rewrite returns the text of a Chart.yaml that is the chart's own, after an edit.
+func (r Requirements) Rewrite(edit func(*chart.Metadata)) []byte {
+	m := &chart.Metadata{}
+	// The JSON is what ReadRequirements has encoded.
+	_ = json.Unmarshal(r.Metadata, m)
+	edit(m)
+	text, _ := json.Marshal(m)
+	return text
 }
 
 // lockMatches checks the digest in a lock file. Helm's own functions for it are internal.

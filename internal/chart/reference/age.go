@@ -63,7 +63,8 @@ func (r Reference) chooseByAge(versions []string, now time.Time, published func(
 		if floor != nil && m.Equal(floor) {
 			return m.position, held, nil
 		}
-		if n >= maxDatedTags && r.Kind == KindOCI {
+		// A registry counts each of these as a pull, and a publisher dates all versions or none.
+		if r.Kind == KindOCI && (n >= maxDatedTags || len(held.Undated) == maxUndated) {
 			continue
 		}
 		created, err := published(m.position)

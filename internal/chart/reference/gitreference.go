@@ -30,6 +30,8 @@ type GitReference struct {
 	Dir string
 	// InHome is true if the path of an SSH URL starts at the user's home.
 	InHome bool
+	// Dependencies are the versions to take for dependencies with a range, as a download has reported them.
+	Dependencies string
 }
 
 func (g GitReference) describe(location string) string {

@@ -39,7 +39,7 @@ type Reference struct {
 	Git       GitReference
 
 	minAge, RefreshInterval time.Duration
-	// floor is the version that minAge must not go below, or empty.
+	// floor is set by NotBelow.
 	floor string
 
 	// The spec's chart.name and chart.version, even where the URL overrides them.
@@ -181,19 +181,25 @@ func (r Reference) Pin(version, digest string) Reference {
 	return r
 }
 
-// PinCommit narrows a Git branch or tag to the commit that it gave. Other references
-// are returned unchanged.
-func (r Reference) PinCommit(commit string) Reference {
-	if r.Kind == KindGit && r.Git.Commit == "" && commitPattern.MatchString(commit) {
-		r.Git.Commit = commit
+// PinCommit narrows a Git branch or tag to the commit that it gave, and the ranges of that commit's
+// dependencies to their versions. Other references are returned unchanged.
+func (r Reference) PinCommit(commit, dependencies string) Reference {
+	if r.Kind == KindGit && commitPattern.MatchString(commit) {
+		r.Git.Commit, r.Git.Dependencies = cmp.Or(r.Git.Commit, commit), dependencies
 	}
 	return r
 }
 
-// NotBelow keeps a minimum age from being the cause of a lower version than the deployed one.
-// That one counts as old enough, if the range admits it.
+// PinDigest narrows a version in a registry to the manifest that it gave.
+func (r Reference) PinDigest(digest string) Reference {
+	r.Digest = digest
+	return r
+}
+
+// NotBelow keeps a range that admits the deployed version from choosing a lower one, and a minimum age
+// from being the cause of one. The deployed version counts as old enough.
 func (r Reference) NotBelow(deployed string) Reference {
-	if r.WaitsForAge() && parseListed(deployed) != nil {
+	if r.Ranged() && parseListed(deployed) != nil {
 		r.floor = deployed
 	}
 	return r

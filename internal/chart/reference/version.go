@@ -77,6 +77,9 @@ func (r Reference) Choose(versions []string, now time.Time, published func(int) 
 		}
 		return r.chooseByAge(versions, now, published)
 	}
+	if floor, newest := parseListed(r.floor), parseListed(versions[i]); floor != nil && newest != nil && r.Admits(r.floor) && newest.LessThan(floor) {
+		return -1, TooNew{}, NotFoundf("the host no longer has the deployed version %s, nor a newer one; to go back to %s, set chart.version to it", r.floor, newest.Original())
+	}
 	return i, TooNew{}, nil
 }
 

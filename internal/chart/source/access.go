@@ -10,6 +10,7 @@ import (
 	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/internal/chart/cosign"
+	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/kube/charset"
 )
 
@@ -37,6 +38,8 @@ type Access struct {
 	Keyring []byte
 	// Cosign, unless nil, says who must have signed the chart with cosign.
 	Cosign *cosign.Policy
+	// Mirrors rewrite the address of the chart, of its dependencies and of the archives that an index lists.
+	Mirrors reference.Mirrors
 	// Tenant is whose turn the Fetch takes when it has to wait for a parser or a worker.
 	Tenant string
 }
@@ -102,4 +105,12 @@ func (a Access) tlsConfig() (*tls.Config, error) {
 	}
 	config.RootCAs = roots
 	return config, nil
+}
+
+// atMirror returns the Access for a chart whose address a mirror has replaced. Of the Release's own logins
+// it keeps only those that name their host: the others were meant for the original.
+func (a Access) atMirror(ref reference.Reference) Access {
+	a.Credentials, a.PassCredentials = a.Credentials.named(), false
+	a.Credentials.given = a.Credentials.lookup(ref) != noCredential
+	return a
 }

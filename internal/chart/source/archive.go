@@ -33,6 +33,12 @@ type Archive struct {
 	// chart's files in the repository, without the dependencies that were downloaded.
 	// It is stored on Helm revisions, so the way it is computed must never change.
 	Commit, OwnContent string
+	// Dependencies lists the versions that were taken for those of its dependencies that have a range.
+	Dependencies string
+	// Source is the address that it came from, which may be a mirror's. It holds no login.
+	Source string
+	// Published is its date in an index or a manifest, or zero.
+	Published time.Time
 	// TooNew is what the reference's minimum age kept from being chosen.
 	TooNew reference.TooNew
 	// Schema fetches a URL that the chart's values schema refers to. The rules and
@@ -82,10 +88,10 @@ func checkDigest(got, want, digestSource string) error {
 	return &transport.Failure{Text: fmt.Sprintf("the archive's digest is %s, but %s says %s", got, digestSource, want), Cause: errDigestMismatch}
 }
 
-// withTooNew returns a copy of a shared archive that tells of the versions that were passed over.
-func (a *Archive) withTooNew(held reference.TooNew) *Archive {
+// listed returns a copy of a shared archive with its date, and the versions that were passed over for it.
+func (a *Archive) listed(published time.Time, held reference.TooNew) *Archive {
 	archive := *a
-	archive.TooNew = held
+	archive.Published, archive.TooNew = published, held
 	return &archive
 }
 

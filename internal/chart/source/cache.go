@@ -52,6 +52,7 @@ type cacheEntry struct {
 // A load is a read in progress. It is cancelled only when all of its waiters have
 // given up, which singleflight cannot do.
 type load struct {
+	began   time.Time
 	waiters int
 	cancel  context.CancelFunc
 	done    chan struct{}
@@ -82,8 +83,8 @@ func previous[T sized](c *cache, key cacheKey) (value T, ok bool) {
 	return value, ok
 }
 
-// cached returns the value under key if its read ended at or after notBefore,
-// and otherwise the result of a read, which may be one already under way.
+// cached returns the value under key if its read began at or after notBefore,
+// and otherwise the result of such a read, which may be one already under way.
 func cached[T sized](ctx context.Context, c *cache, key cacheKey, notBefore time.Time, read func(context.Context) (T, error)) (T, error) {
 	value, err := c.get(ctx, key, notBefore, func(ctx context.Context) (sized, error) { return read(ctx) })
 	typed, _ := value.(T)
@@ -98,6 +99,16 @@ func (c *cache) get(ctx context.Context, key cacheKey, notBefore time.Time, read
 		return e.value, nil
 	}
 	l, ok := c.loads[key]
+	if ok && l.began.Before(notBefore) {
+		// All who come meanwhile share the next read.
+		c.mu.Unlock()
+		select {
+		case <-l.done:
+			return c.get(ctx, key, notBefore, read)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
 	if !ok {
 		l = c.start(ctx, key, read)
 	}
@@ -130,7 +141,7 @@ func (c *cache) keep(e *cacheEntry) {
 // start begins a load in the background. The caller must hold c.mu.
 func (c *cache) start(ctx context.Context, key cacheKey, read func(context.Context) (sized, error)) *load {
 	ctx, cancel := context.WithTimeoutCause(context.WithoutCancel(ctx), c.loadTimeout, transport.Failf("timed out: the download took more than %s", c.loadTimeout))
-	l := &load{cancel: cancel, done: make(chan struct{})}
+	l := &load{began: time.Now(), cancel: cancel, done: make(chan struct{})}
 	c.loads[key] = l
 	go func() {
 		defer c.finish(key, l)
@@ -164,13 +175,13 @@ func (c *cache) finish(key cacheKey, l *load) {
 	}
 	delete(c.loads, key)
 	if l.err == nil {
-		c.add(key, l.value)
+		c.add(key, l.value, l.began)
 	}
 }
 
 // add stores a value, and evicts the oldest ones to make room. The caller must hold c.mu.
-func (c *cache) add(key cacheKey, value sized) {
-	e := &cacheEntry{value: value, bytes: value.Size() + entryOverhead, readAt: time.Now(), expires: time.Now().Add(c.idle)}
+func (c *cache) add(key cacheKey, value sized, readAt time.Time) {
+	e := &cacheEntry{value: value, bytes: value.Size() + entryOverhead, readAt: readAt, expires: time.Now().Add(c.idle)}
 	if old, ok := c.entries.Peek(key); ok && old.expires.After(e.expires) {
 		e.expires = old.expires
 	}

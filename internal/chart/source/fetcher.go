@@ -89,7 +89,7 @@ func NewFetcher(o Options) *Fetcher {
 // Fetch returns the chart that ref names.
 //
 // Whatever can change on the host (a URL's content, an index, a tag list, a tag, a branch)
-// is taken from the cache only if its download ended at or after notBefore. A
+// is taken from the cache only if its download began at or after notBefore. A
 // cached index or tag list that does not lead to the chart is read again.
 // Failures are not cached, except that a Git commit is too large.
 func (f *Fetcher) Fetch(ctx context.Context, ref reference.Reference, access Access, notBefore time.Time) (*Archive, error) {
@@ -109,6 +109,9 @@ func (f *Fetcher) fetch(ctx context.Context, ref reference.Reference, access Acc
 	archive, err = p.run(ctx, notBefore)
 	if errors.Is(err, transport.ErrDenied) {
 		err = errors.Errorf("%s: %s", err, p.loginAdvice())
+	}
+	if p.mirrored {
+		err = errors.Wrapf(err, "from its mirror %s", p.ref.Location())
 	}
 	return archive, p.client.Used.Load(), err
 }

@@ -224,6 +224,7 @@ func TestFetchDoesNotCacheFailures(t *testing.T) {
 }
 
 func TestConcurrentAskersShareOneDownload(t *testing.T) {
+	asked := time.Now()
 	forEachSource(t, charthost.Options{}, func(t *testing.T, h *charthost.Host, spec reference.Spec, _ func(charthost.Chart)) {
 		const askers = 8
 		f, ref := NewFetcher(Options{Timeout: time.Minute}), mustParse(t, spec)
@@ -233,14 +234,14 @@ func TestConcurrentAskersShareOneDownload(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		quitter := make(chan error)
 		go func() {
-			_, err := f.Fetch(ctx, ref, overHTTP, time.Now())
+			_, err := f.Fetch(ctx, ref, overHTTP, asked)
 			quitter <- err
 		}()
 		eventually(t, "the download starts", func() bool { return h.Requests() == 1 })
 		var wg sync.WaitGroup
 		for range askers {
 			wg.Go(func() {
-				if _, err := f.Fetch(t.Context(), ref, overHTTP, time.Now()); err != nil {
+				if _, err := f.Fetch(t.Context(), ref, overHTTP, asked); err != nil {
 					t.Error(err)
 				}
 			})

@@ -20,11 +20,12 @@ func (s gitSource) fetch(ctx context.Context, notBefore time.Time) (*Archive, er
 	if commit := s.ref.Git.Commit; commit != "" {
 		return s.atCommit(ctx, commit, notBefore)
 	}
+	other := git.OtherRef(s.ref.Git.Name)
 	list := func(ctx context.Context) (*git.Refs, error) {
-		refs, err := s.remote(ctx).List()
+		refs, err := s.remote(ctx).List(other)
 		return refs, s.explain(err)
 	}
-	return findInListing(ctx, s.Fetcher.cache, s.repositoryKey("refs"), notBefore, list, func(refs *git.Refs) (*Archive, error) {
+	return findInListing(ctx, s.Fetcher.cache, s.repositoryKey("refs", other), notBefore, list, func(refs *git.Refs) (*Archive, error) {
 		commit, err := refs.Resolve(s.ref.Git.Name)
 		switch {
 		case err != nil:
@@ -45,21 +46,20 @@ func (s gitSource) repositoryKey(parts ...string) cacheKey {
 
 // atCommit keeps the packaged chart until the next refresh, which then needs no fetch.
 func (s gitSource) atCommit(ctx context.Context, commit string, notBefore time.Time) (*Archive, error) {
-	key := s.repositoryKey("archive", commit, s.ref.Git.Dir, s.signers, s.dependencyLogins())
+	key := s.repositoryKey("archive", commit, s.ref.Git.Dir, s.signers, s.ref.Git.Dependencies, s.dependencySettings())
 	return cached(ctx, s.cache, key, time.Time{}, func(ctx context.Context) (*Archive, error) {
-		pack, err := s.pack(ctx, commit)
+		chart, err := s.packageChart(ctx, commit, true, notBefore)
+		if errors.Is(err, git.ErrNoFilters) {
+			chart, err = s.packageChart(ctx, commit, false, notBefore)
+		}
 		if err != nil {
 			return nil, s.explain(err)
 		}
-		data, ownContent, err := s.packageChart(ctx, pack, notBefore)
-		if err != nil {
-			return nil, s.explain(err)
-		}
-		archive, err := s.open(ctx, unverified{data: data, provenance: func(context.Context) ([]byte, error) { return nil, reference.ErrNotFound }})
+		archive, err := s.open(ctx, unverified{data: chart.data, provenance: func(context.Context) ([]byte, error) { return nil, reference.ErrNotFound }})
 		if err != nil {
 			return nil, err
 		}
-		archive.Commit, archive.OwnContent = commit, ownContent
+		archive.Commit, archive.OwnContent, archive.Dependencies = commit, chart.ownContent, chart.dependencies
 		return archive, nil
 	})
 }
@@ -74,15 +74,19 @@ func (f fetchedPack) Size() int64 {
 	return f.pack.Size()
 }
 
-// pack fetches a commit once for all charts in it. That it is too large is remembered for a
+// pack fetches a commit once for all charts in it: with filter, only its folders if the host allows. That it is too large is remembered for a
 // while, because Git gives no size in advance and each try downloads up to the limit.
-func (s gitSource) pack(ctx context.Context, commit string) (*git.Pack, error) {
-	key, notBefore := s.repositoryKey("pack", commit), time.Time{}
+func (s gitSource) pack(ctx context.Context, commit string, filter bool) (*git.Pack, error) {
+	key, notBefore := s.repositoryKey("pack", commit, fmt.Sprint(filter)), time.Time{}
 	if known, ok := previous[fetchedPack](s.cache, key); ok && known.pack == nil {
 		notBefore = time.Now().Add(-cacheIdleTime)
 	}
 	fetched, err := cached(ctx, s.Fetcher.cache, key, notBefore, func(ctx context.Context) (fetchedPack, error) {
-		pack, err := s.remote(ctx).Fetch(commit, s.ref.Git.Name, s.options.MaxGitBytes, func(work func() error) error { return s.expand(ctx, work) })
+		remote, limits := s.remote(ctx), s.limits(ctx)
+		pack, err := remote.Fetch(commit, s.ref.Git.Name, filter, limits)
+		if errors.Is(err, git.ErrOffersFilters) {
+			pack, err = remote.FetchFolders(commit, limits)
+		}
 		if errors.Is(err, git.ErrTooLarge) {
 			err = nil
 		}
@@ -94,11 +98,15 @@ func (s gitSource) pack(ctx context.Context, commit string) (*git.Pack, error) {
 	return fetched.pack, err
 }
 
+func (s gitSource) limits(ctx context.Context) git.Limits {
+	return git.Limits{MaxBytes: s.options.MaxGitBytes, Throttle: func(work func() error) error { return s.expand(ctx, work) }}
+}
+
 func (s gitSource) remote(ctx context.Context) git.Remote {
 	if s.ref.Scheme == reference.SchemeSSH {
-		return func() (git.Session, error) { return s.dialSSH(ctx) }
+		return func(p git.Protocol) (git.Session, error) { return s.dialSSH(ctx, p) }
 	}
-	return func() (git.Session, error) { return s.dialHTTP(ctx) }
+	return func(p git.Protocol) (git.Session, error) { return s.dialHTTP(ctx, p) }
 }
 
 // explain adds the provider's flag or the Release's field to an error of package git.

@@ -4,6 +4,9 @@ import (
 	"crypto/rand"
 	"fmt"
 	"maps"
+	"net/http"
+	"net/http/httptest"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -147,10 +150,50 @@ func TestGitFetchesLittle(t *testing.T) {
 		// A host that sends any commit does so without its history.
 		h.Git.Run(t, "config", "uploadpack.allowReachableSHA1InWant", "true")
 		expect("a kept commit", 1, 1, func() {
-			got, err := NewFetcher(Options{MaxGitBytes: mebibyte}).Fetch(t.Context(), mustParse(t, spec).PinCommit(before.Commit), access, time.Now())
+			got, err := NewFetcher(Options{MaxGitBytes: mebibyte}).Fetch(t.Context(), mustParse(t, spec).PinCommit(before.Commit, ""), access, time.Now())
 			if err != nil || got.OwnContent != before.OwnContent {
 				t.Errorf("got %v", err)
 			}
 		})
 	})
+}
+
+func TestAChartInALargeRepositoryNeedsOnlyItsOwnFiles(t *testing.T) {
+	forEachProtocol(t, func(t *testing.T, h *githost.Host, url string) {
+		old := h.Commit(versionIn("web", "1.0.0"), charthost.Sample("common", "1.0.0").Folder("lib"), map[string]string{
+			"web/Chart.yaml":  `{apiVersion: v2, name: demo, version: 1.0.0, dependencies: [{name: common, version: 1.x, repository: "file://../lib"}]}`,
+			"web/.helmignore": "ignored", "web/ignored": randomText(2 * mebibyte), "large": randomText(2 * mebibyte),
+			"web/linked": githost.Link + "../shared", "shared/again": githost.Link + "file", "shared/file": "text",
+		})
+		proposed := h.Commit(map[string]string{"web/values.yaml": "message: proposed"})
+		h.Git.Run(t, "update-ref", "refs/pull/7/head", proposed)
+		h.Commit(map[string]string{"README.md": "Later"})
+		access := gitAccess(t, h)
+		whole := mustFetch(t, NewFetcher(Options{}), inGit(url, "refs/pull/7/head", "web"), access, anyAge)
+		_ = mustFail(t, NewFetcher(Options{MaxGitBytes: mebibyte}), inGit(url, "", "web"), access, "--max-git-size")
+
+		h.Git.Run(t, "config", "uploadpack.allowFilter", "true")
+		f := NewFetcher(Options{MaxGitBytes: mebibyte})
+		if got := mustFetch(t, f, inGit(url, "refs/pull/7/head", "web"), access, anyAge); got.Commit != proposed || got.Content != whole.Content {
+			t.Errorf("got other content than without a filter, or the commit %s", got.Commit)
+		}
+		mustFetch(t, f, inGit(url, old, "web"), access, anyAge)
+		if err := mustFail(t, f, inGit(url, strings.Repeat("1", 40), "web"), access, ""); !errors.Is(err, reference.ErrNotFound) {
+			t.Errorf("want ErrNotFound, got %v", err)
+		}
+	})
+}
+
+func TestANameWithNoPasswordIsSentOnlyIfTheHostAsks(t *testing.T) {
+	t.Parallel()
+	var names []string
+	host := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, _, _ := r.BasicAuth()
+		names = append(names, name)
+		w.WriteHeader(http.StatusUnauthorized)
+	}))
+	_ = mustFail(t, NewFetcher(Options{}), inGit(strings.Replace(host.URL, "//", "//me@", 1), "", ""), Access{}, "")
+	if host.Close(); !slices.Equal(names[:2], []string{"", "me"}) {
+		t.Errorf("the requests had the names %q", names)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/klauspost/compress/gzip"
@@ -26,6 +27,8 @@ const (
 	// Each file is matched against each line of .helmignore.
 	maxIgnoreBytes   = 16 << 10
 	maxMetadataBytes = mebibyte
+
+	chartFile = "Chart.yaml"
 )
 
 // A packager makes the archive of one chart in a commit, as helm package would.
@@ -34,55 +37,79 @@ type packager struct {
 	files     *git.Files
 	notBefore time.Time
 
-	// own and downloaded are the archive's files, by their path in the chart.
-	own        map[string]git.Node
-	downloaded map[string][]byte
+	// The archive's files, by their path in the chart. rewritten replaces some of own, and with nil leaves them out.
+	own                   map[string]git.Node
+	rewritten, downloaded map[string][]byte
+	// resolved has a line for each range that a download has chosen a version for.
+	resolved []string
 	// These count for the chart and all of its subcharts.
-	dependencies, nameBytes int
-	downloadedBytes         int64
+	subcharts, nameBytes int
+	downloadedBytes      int64
 }
 
-// packageChart returns the chart's archive, and the hash that Archive.OwnContent describes.
-func (s gitSource) packageChart(ctx context.Context, pack *git.Pack, notBefore time.Time) (archive []byte, ownContent string, err error) {
-	p := &packager{gitSource: s, notBefore: notBefore, own: map[string]git.Node{}, downloaded: map[string][]byte{}}
+// A packagedChart has the fields of Archive that are named so.
+type packagedChart struct {
+	data                     []byte
+	ownContent, dependencies string
+}
+
+func (s gitSource) packageChart(ctx context.Context, commit string, filter bool, notBefore time.Time) (out packagedChart, err error) {
+	pack, err := s.pack(ctx, commit, filter)
+	if err != nil {
+		return out, err
+	}
+	p := &packager{gitSource: s, notBefore: notBefore, own: map[string]git.Node{}, rewritten: map[string][]byte{}, downloaded: map[string][]byte{}}
 	err = s.expand(ctx, func() (err error) {
 		p.files, err = pack.Files()
 		return err
 	})
 	if err != nil {
-		return nil, "", err
+		return out, err
 	}
 	chart, err := p.readFolder(ctx, s.ref.Git.Dir)
 	if err != nil {
-		return nil, "", errors.Wrap(err, "cannot use chart.git.path")
+		return out, errors.Wrap(err, "cannot use chart.git.path")
 	}
 	if err := p.add(ctx, chart, "", nil); err != nil {
-		return nil, "", err
+		return out, err
 	}
+	out.dependencies = strings.Join(p.resolved, "\n")
 	err = s.expand(ctx, func() (err error) {
-		archive, ownContent, err = p.write()
+		out.data, out.ownContent, err = p.write()
 		return err
 	})
-	return archive, ownContent, err
+	return out, err
 }
 
-// A chartFolder is a chart in the repository, without what its .helmignore leaves out.
+// read runs work on the commit's files. As long as that needs files that a filter has left out, it fetches
+// them and runs it again.
+func (p *packager) read(ctx context.Context, work func() error) error {
+	for {
+		if err := p.expand(ctx, work); !p.files.Incomplete() {
+			return err
+		}
+		if err := p.remote(ctx).FetchAbsent(p.files, p.limits(ctx)); err != nil {
+			return err
+		}
+	}
+}
+
+// A chartFolder is a chart in the repository, without what .helmignore leaves out.
 type chartFolder struct {
 	loader.Requirements
 	path  string
 	files map[string]git.Node
 }
 
-func (p *packager) readFolder(ctx context.Context, dir string) (chartFolder, error) {
-	c, metadata := chartFolder{files: map[string]git.Node{}}, loader.MetadataFiles{}
-	err := p.expand(ctx, func() error {
+func (p *packager) readFolder(ctx context.Context, dir string) (c chartFolder, err error) {
+	err = p.read(ctx, func() error {
 		folder, err := p.files.Find(dir + "/")
 		if err != nil {
 			return err
 		}
-		c.path = path.Join(".", folder.Path)
+		c = chartFolder{path: path.Join(".", folder.Path), files: map[string]git.Node{}}
 		// This comes before the walk, which may be of a whole repository that is no chart.
-		if _, err := p.files.Find(path.Join(c.path, "Chart.yaml")); err != nil {
+		if _, err := p.files.Find(path.Join(c.path, chartFile)); err != nil {
 			return err
 		}
 		rules, err := p.ignoreRules(c.path)
@@ -90,9 +117,20 @@ func (p *packager) readFolder(ctx context.Context, dir string) (chartFolder, err
 			return err
 		}
 		skip := func(name string, isDir bool) bool { return rules.Ignore(name, folderOrFile{isDir: isDir}) }
-		if err := p.files.Walk(folder, skip, func(name string, file git.Node) { c.files[name] = file }); err != nil {
-			return err
-		}
+		return p.files.Walk(folder, skip, func(name string, file git.Node) {
+			c.files[name] = file
+			p.files.Want(file)
+		})
+	})
+	if err != nil {
+		return c, err
+	}
+	return p.withRequirements(ctx, c)
+}
+
+func (p *packager) withRequirements(ctx context.Context, c chartFolder) (_ chartFolder, err error) {
+	metadata := loader.MetadataFiles{}
+	err = p.expand(ctx, func() error {
 		for _, name := range loader.MetadataFileNames {
 			if file, ok := c.files[name]; ok {
 				if metadata[name], err = p.readSmall(file, maxMetadataBytes); err != nil {
@@ -156,6 +194,11 @@ func (p *packager) write() (archive []byte, ownContent string, err error) {
 			}
 			fmt.Fprintf(own, "%d %d %s", len(name), len(data), name)
 			own.Write(data)
+		}
+		if text, ok := p.rewritten[name]; ok {
+			if data = text; text == nil {
+				continue
+			}
 		}
 		if unpacked += int64(len(data)); unpacked > p.options.MaxUnpackedBytes {
 			return nil, "", transport.TooLarge("the unpacked chart", p.options.MaxUnpackedBytes, "--max-unpacked-size")

@@ -40,7 +40,7 @@ func TestGitRefusesWhatLeavesTheRepositoryOrPassesALimit(t *testing.T) {
 		"repository-name": {"Chart.yaml", dependingOn("@stable"), "helm repo add"},
 		"plain-http":      {"Chart.yaml", dependingOn("http://127.0.0.1:1"), "plainHTTP"},
 		"not-a-chart":     {"Chart.yaml", "name: [", "not a valid chart"},
-		"stale-lock":      {"Chart.lock", "digest: sha256:0", "helm dependency update"},
+		"in-lfs":          {"files/a.bin", "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n", "Git LFS"},
 		"bad-ignore":      {".helmignore", "a/**/b", ".helmignore"},
 		"long-ignore":     {".helmignore", strings.Repeat("a\n", maxIgnoreBytes), "limit"},
 		"packs-large":     {"data", randomText(64 << 10), "--max-chart-size"},
@@ -116,21 +116,21 @@ func TestAGitChartIsWhatHelmWouldBuildAndPackage(t *testing.T) {
 - {name: vendored, version: 1.0.0}`
 			h.Commit(versionIn("apps/web", "1.0.0"), charthost.Sample("common", "0.2.0").Folder("lib/common"), charthost.Sample("vendored", "1.0.0").Folder("apps/web/charts/vendored"),
 				map[string]string{
-					"apps/web/Chart.yaml":             asSavedOnWindows("apiVersion: v2\nname: demo\nversion: 1.0.0\ndependencies:" + fmt.Sprintf(dependencies, repository.URL, repository.OCI)),
-					"apps/web/.helmignore":            asSavedOnWindows("# Not for users\n*.md\nci/\n/top.txt\n"),
-					"apps/web/README.md":              "ignored",
-					"apps/web/ci/values.yaml":         "ignored",
-					"apps/web/top.txt":                "ignored",
-					"apps/web/templates/.hidden":      "ignored by default",
-					"apps/web/files/top.txt":          "kept",
-					"apps/web/files/grüße 1.txt":      "kept",
-					"apps/web/files/linked.txt":       githost.Link + "../../../shared/one.txt",
-					"apps/web/shared":                 githost.Link + "../../shared",
-					"apps/web/charts/stale-0.1.0.tgz": string(charthost.Sample("stale", "0.1.0").Archive()),
-					"lib/common/.helmignore":          "notes",
-					"lib/common/notes":                "ignored",
-					"shared/one.txt":                  "one",
-					"shared/again.txt":                githost.Link + "one.txt",
+					"apps/web/Chart.yaml":          asSavedOnWindows("apiVersion: v2\nname: demo\nversion: 1.0.0\ndependencies:" + fmt.Sprintf(dependencies, repository.URL, repository.OCI)),
+					"apps/web/.helmignore":         asSavedOnWindows("# Not for users\n*.md\nci/\n/top.txt\n"),
+					"apps/web/README.md":           "ignored",
+					"apps/web/ci/values.yaml":      "ignored",
+					"apps/web/top.txt":             "ignored",
+					"apps/web/templates/.hidden":   "ignored by default",
+					"apps/web/files/top.txt":       "kept",
+					"apps/web/files/grüße 1.txt":   "kept",
+					"apps/web/files/linked.txt":    githost.Link + "../../../shared/one.txt",
+					"apps/web/shared":              githost.Link + "../../shared",
+					"apps/web/charts/db-0.1.0.tgz": string(charthost.Sample("db", "0.1.0").Archive()),
+					"lib/common/.helmignore":       "notes",
+					"lib/common/notes":             "ignored",
+					"shared/one.txt":               "one",
+					"shared/again.txt":             githost.Link + "one.txt",
 				})
 			access := gitAccess(t, h)
 			access.PlainHTTP = true
@@ -262,6 +262,38 @@ func TestLoginForAGitChartsDependency(t *testing.T) {
 		ref := mustParse(t, reference.Spec{Repository: repository, Name: "demo"})
 		if got := (gitSource{forge}).dependencyAccess(ref).Credentials.lookup(ref) != noCredential; got != sent {
 			t.Errorf("%s gets the login: %t", repository, got)
+		}
+	}
+}
+
+func TestWhatHelmWouldLeaveToChanceIsSettledOrRefused(t *testing.T) {
+	t.Parallel()
+	h := githost.New(t)
+	web := func(dir, dependencies string) map[string]string {
+		return map[string]string{dir + "/Chart.yaml": "{apiVersion: v2, name: web, version: 1.0.0, dependencies: [" + dependencies + "]}"}
+	}
+	db := func(version, message string) charthost.Chart {
+		c := charthost.Sample("db", version)
+		c.Values = "message: " + message
+		return c
+	}
+	const remote = `{name: db, version: 1.x, repository: "https://127.0.0.1:1"}`
+	h.Commit(db("1.0.0", "east").Folder("east"), db("1.0.0", "west").Folder("west"),
+		web("twins", `{name: db, version: 1.0.0, alias: a, repository: "file://../east"}, {name: db, version: 1.0.0, alias: b, repository: "file://../west"}`),
+		web("both", remote), db("1.0.0", "folder").Folder("both/charts/db"), map[string]string{"both/charts/db-1.0.0.tgz": string(db("1.0.0", "archive").Archive())},
+		web("unlisted", ""), db("1.0.0", "one").Folder("unlisted/charts/one"), db("2.0.0", "two").Folder("unlisted/charts/two"),
+		web("outdated", `{name: db, version: 1.x, repository: "file://../east"}`), db("0.1.0", "old").Folder("outdated/charts/db"),
+		web("stale-lock", remote), map[string]string{"stale-lock/Chart.lock": "digest: sha256:0"})
+	f, access := NewFetcher(Options{}), gitAccess(t, h)
+	for dir, refusal := range map[string]string{"both": "remove one", "unlisted": "cannot tell apart", "outdated": "0.1.0", "stale-lock": "helm dependency update"} {
+		_ = mustFail(t, f, inGit(h.HTTPS, "", dir), access, refusal)
+	}
+
+	helm := program.New(t, "helm3")
+	check(t, os.WriteFile(filepath.Join(helm.Dir, "twins.tgz"), mustFetch(t, f, inGit(h.HTTPS, "", "twins"), access, anyAge).Data, 0o600))
+	for alias, want := range map[string]string{"a": "east", "b": "west"} {
+		if got := helm.Run(t, "template", "twins.tgz", "--show-only", "charts/"+alias+"/templates/configmap.yaml"); !strings.Contains(got, want) {
+			t.Errorf("%s is not built from %s:\n%s", alias, want, got)
 		}
 	}
 }

@@ -8,12 +8,19 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/pkg/errors"
+	"oras.land/oras-go/v2/registry/remote/auth"
+
 	"github.com/providerhelm/provider-helm/internal/chart/git"
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/chart/transport"
 )
 
-const uploadPack = "git-upload-pack"
+const (
+	uploadPack = "git-upload-pack"
+	// Some hosts answer other agents with a page to sign in.
+	gitUserAgent = "git/2.39 (" + transport.UserAgent + ")"
+)
 
 // An httpSession speaks Git's smart HTTP protocol.
 type httpSession struct {
@@ -22,11 +29,21 @@ type httpSession struct {
 	bodies []io.Closer
 }
 
-func (s gitSource) dialHTTP(ctx context.Context) (git.Session, error) {
+func (s gitSource) dialHTTP(ctx context.Context, protocol git.Protocol) (git.Session, error) {
 	const refsPath = "/info/refs"
 	refs := transport.WithSuffix(s.ref.HTTPURL(), refsPath)
 	refs.RawQuery = "service=" + uploadPack
-	resp, err := s.gitRequest(ctx, http.MethodGet, refs, nil)
+	login := s.access.Credentials.lookup(s.ref)
+	asker := gitAsker{gitSource: s, protocol: protocol, login: login}
+	// As with Git, a name with no password is sent only if the host asks. It may be a token.
+	if login.Password+login.AccessToken == "" {
+		asker.login = noCredential
+	}
+	resp, err := asker.request(ctx, http.MethodGet, refs, nil)
+	if errors.Is(err, transport.ErrDenied) && asker.login != login {
+		asker.login = login
+		resp, err = asker.request(ctx, http.MethodGet, refs, nil)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +58,7 @@ func (s gitSource) dialHTTP(ctx context.Context) (git.Session, error) {
 	return &httpSession{
 		Reader: &transport.LimitedBody{ReadCloser: resp.Body, Left: s.refsLimit()},
 		send: func(request []byte) (*http.Response, error) {
-			return s.gitRequest(ctx, http.MethodPost, transport.WithSuffix(repository, "/"+uploadPack), request)
+			return asker.request(ctx, http.MethodPost, transport.WithSuffix(repository, "/"+uploadPack), request)
 		},
 		bodies: []io.Closer{resp.Body},
 	}, nil
@@ -51,17 +68,30 @@ func (s gitSource) refsLimit() transport.Limit {
 	return transport.Limit{s.options.MaxIndexBytes, transport.TooLarge("the list of refs", s.options.MaxIndexBytes, "--max-index-size")}
 }
 
-func (s gitSource) gitRequest(ctx context.Context, method string, u *url.URL, body []byte) (*http.Response, error) {
+// A gitAsker makes the requests of one session.
+type gitAsker struct {
+	gitSource
+	protocol git.Protocol
+	login    auth.Credential
+}
+
+func (s gitAsker) request(ctx context.Context, method string, u *url.URL, body []byte) (*http.Response, error) {
 	req, err := http.NewRequestWithContext(ctx, method, u.String(), bytes.NewReader(body))
 	if err != nil {
 		return nil, transport.Failf("the URL is not valid")
+	}
+	req.Header.Set("User-Agent", gitUserAgent)
+	req.Header.Set("Accept", "*/*")
+	req.Header.Set("Pragma", "no-cache")
+	if s.protocol != git.Version0 {
+		req.Header.Set("Git-Protocol", string(s.protocol))
 	}
 	if method == http.MethodPost {
 		req.Header.Set("Content-Type", "application/x-"+uploadPack+"-request")
 		req.Header.Set("Accept", "application/x-"+uploadPack+"-result")
 	}
 	if reference.SameOrigin(u, s.ref.HTTPURL()) {
-		transport.Authorize(req, s.access.Credentials.lookup(s.ref))
+		transport.Authorize(req, s.login)
 	}
 	resp, err := s.client.HTTP.Do(req)
 	if err != nil {

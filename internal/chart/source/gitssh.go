@@ -33,7 +33,7 @@ func (s gitSource) sshUser() string {
 }
 
 // dialSSH uses only what the Secret holds: no agent, and no file of the provider's.
-func (s gitSource) dialSSH(ctx context.Context) (git.Session, error) {
+func (s gitSource) dialSSH(ctx context.Context, protocol git.Protocol) (git.Session, error) {
 	u := s.ref.HTTPURL()
 	address := net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "22"))
 	config, err := s.access.Credentials.ssh.config(s.sshUser(), address)
@@ -41,7 +41,7 @@ func (s gitSource) dialSSH(ctx context.Context) (git.Session, error) {
 		return nil, err
 	}
 	session := &sshSession{stdout: s.client.Watch(ctx)}
-	if err := session.start(s.client.Dialer, address, config, s.ref.SSHPath()); err != nil {
+	if err := session.start(s.client.Dialer, address, config, s.ref.SSHPath(), protocol); err != nil {
 		defer session.stdout.Release()
 		return nil, session.explain(err)
 	}
@@ -70,7 +70,7 @@ func (l sshLogin) config(user, address string) (*ssh.ClientConfig, error) {
 	return &ssh.ClientConfig{User: user, Auth: []ssh.AuthMethod{ssh.PublicKeys(signer)}, HostKeyCallback: known.check, HostKeyAlgorithms: known.algorithms()}, nil
 }
 
-func (s *sshSession) start(dialer *net.Dialer, address string, config *ssh.ClientConfig, path string) error {
+func (s *sshSession) start(dialer *net.Dialer, address string, config *ssh.ClientConfig, path string, protocol git.Protocol) error {
 	conn, err := dialer.DialContext(s.stdout.Context, "tcp", address)
 	if err != nil {
 		return transport.NetworkFailure(err)
@@ -91,6 +91,10 @@ func (s *sshSession) start(dialer *net.Dialer, address string, config *ssh.Clien
 		return err
 	}
 	s.stdout.Body, s.stdin = io.NopCloser(stdout), stdin
+	if protocol != git.Version0 {
+		// A host that refuses the variable answers in version 0.
+		_ = command.Setenv("GIT_PROTOCOL", string(protocol))
+	}
 	// The host gives this to a shell.
 	return command.Start(uploadPack + " '" + strings.ReplaceAll(path, "'", `'\''`) + "'")
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
 )
 
-// A listing is an index, a tag list or a list of Git refs, and when it was read.
+// A listing is an index, a tag list or a list of Git refs, and when its reading began.
 type listing[T sized] struct {
 	value  T
 	readAt time.Time
@@ -22,8 +22,9 @@ func (l listing[T]) Size() int64 { return l.value.Size() }
 func findInListing[T sized](ctx context.Context, c *cache, key cacheKey, notBefore time.Time, read func(context.Context) (T, error), follow func(T) (*Archive, error)) (*Archive, error) {
 	start := time.Now()
 	readDated := func(ctx context.Context) (listing[T], error) {
+		began := time.Now()
 		value, err := read(ctx)
-		return listing[T]{value: value, readAt: time.Now()}, err
+		return listing[T]{value: value, readAt: began}, err
 	}
 	l, err := cached(ctx, c, key, notBefore, readDated)
 	if err != nil {

@@ -87,6 +87,8 @@ func (p *pull) onOwnHost(r reference.Reference) bool {
 // loginAdvice says what to do if the spec's host denies access.
 func (p *pull) loginAdvice() string {
 	switch {
+	case p.mirrored:
+		return "check that the mirror has the chart, and the ProviderConfig's chartCredentials for it"
 	case p.ref.Scheme == reference.SchemeSSH:
 		return "check chart.git.url, and that the host lets the pull Secret's identity read the repository"
 	case !p.access.Credentials.given:

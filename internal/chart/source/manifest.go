@@ -28,7 +28,7 @@ const (
 )
 
 // A manifest holds the layers of a chart's OCI manifest. provenance is nil if the
-// chart is unsigned.
+// chart is unsigned. One with no chart is cached too, so that it is not downloaded again.
 type manifest struct {
 	// digest is what the reference leads to, which may be an image index.
 	digest            string
@@ -38,6 +38,13 @@ type manifest struct {
 }
 
 func (*manifest) Size() int64 { return entryOverhead }
+
+// notAChart is the error for a tag or a digest that leads to something else.
+type notAChart struct{ tag string }
+
+func (notAChart) Error() string {
+	return "the artifact is not a Helm chart: check that the URL does not name a container image"
+}
 
 // An ociManifest is an OCI manifest, which has layers, or an image index, which has manifests.
 type ociManifest struct {
@@ -56,7 +63,7 @@ func (r *registryPull) manifestAt(ctx context.Context, tagOrDigest string, notBe
 		notBefore = time.Time{}
 	}
 	key := r.registryKey("manifest", tagOrDigest)
-	return cached(ctx, r.cache, key, notBefore, func(ctx context.Context) (*manifest, error) {
+	m, err := cached(ctx, r.cache, key, notBefore, func(ctx context.Context) (*manifest, error) {
 		if known, ok := previous[*manifest](r.cache, key); ok {
 			desc, err := r.repo.Resolve(ctx, tagOrDigest)
 			if network := (*transport.Failure)(nil); errors.As(err, &network) {
@@ -68,6 +75,10 @@ func (r *registryPull) manifestAt(ctx context.Context, tagOrDigest string, notBe
 		}
 		return r.readManifest(ctx, tagOrDigest)
 	})
+	if err == nil && m.chart == nil {
+		return nil, notAChart{tagOrDigest}
+	}
+	return m, err
 }
 
 // readManifest returns the chart at a tag or digest, or the first one below the
@@ -93,7 +104,7 @@ func (r *registryPull) readManifest(ctx context.Context, tagOrDigest string) (*m
 		}
 		switch read {
 		case len(children):
-			return nil, errors.New("the artifact is not a Helm chart: check that the URL does not name a container image")
+			return m, nil
 		case maxChildren:
 			return nil, errors.Errorf("the image index has no Helm chart among its first %d manifests: name the chart's own manifest by its digest", maxChildren)
 		}

@@ -107,32 +107,47 @@ func (l tagList) Size() int64 {
 	return int64(n)
 }
 
+// maxImages bounds the tags that are passed over because they are no charts.
+const maxImages = 20
+
+// fromTagList passes over the container images that may share the chart's repository.
 func (r *registryPull) fromTagList(ctx context.Context, notBefore time.Time) (*Archive, error) {
 	return findInListing(ctx, r.cache, r.registryKey("tags"), notBefore, r.readTags, func(tags tagList) (*Archive, error) {
-		versions := make([]string, len(tags))
-		for i, tag := range tags {
-			versions[i] = reference.TagVersion(tag)
-		}
-		// The manifest whose date was judged is the one to deploy, even if its tag moves meanwhile.
-		manifests := map[int]*manifest{}
-		i, held, err := r.chart.Choose(versions, r.now(), func(i int) (created time.Time, err error) {
-			if manifests[i], err = r.manifestAt(ctx, tags[i], notBefore); err != nil {
-				return created, err
+		for images := 0; ; images++ {
+			archive, err := r.fromTags(ctx, tags, notBefore)
+			var image notAChart
+			if !errors.As(err, &image) || images == maxImages || len(tags) == 1 {
+				return archive, err
 			}
-			return manifests[i].created, nil
-		})
-		if err == nil && manifests[i] == nil {
-			manifests[i], err = r.manifestAt(ctx, tags[i], notBefore)
+			tags = slices.DeleteFunc(slices.Clone(tags), func(tag string) bool { return tag == image.tag })
 		}
-		if err != nil {
-			return nil, err
-		}
-		archive, err := r.archiveOf(ctx, manifests[i])
-		if err != nil {
-			return nil, err
-		}
-		return archive.withTooNew(held), r.checkListed(archive, versions[i])
 	})
+}
+
+func (r *registryPull) fromTags(ctx context.Context, tags tagList, notBefore time.Time) (*Archive, error) {
+	versions := make([]string, len(tags))
+	for i, tag := range tags {
+		versions[i] = reference.TagVersion(tag)
+	}
+	// The manifest whose date was judged is the one to deploy, even if its tag moves meanwhile.
+	manifests := map[int]*manifest{}
+	i, held, err := r.chart.Choose(versions, r.now(), func(i int) (created time.Time, err error) {
+		if manifests[i], err = r.manifestAt(ctx, tags[i], notBefore); err != nil {
+			return created, err
+		}
+		return manifests[i].created, nil
+	})
+	if err == nil && manifests[i] == nil {
+		manifests[i], err = r.manifestAt(ctx, tags[i], notBefore)
+	}
+	if err != nil {
+		return nil, err
+	}
+	archive, err := r.archiveOf(ctx, manifests[i])
+	if err != nil {
+		return nil, err
+	}
+	return archive.listed(manifests[i].created, held), r.checkListed(archive, versions[i])
 }
 
 // readTags keeps only whole versions: a tag such as 1.2 moves, and one such as
@@ -184,7 +199,7 @@ func (r *registryPull) archiveOf(ctx context.Context, m *manifest) (*Archive, er
 		if err != nil {
 			return nil, err
 		}
-		archive.Digest = m.digest
+		archive.Digest, archive.Published = m.digest, m.created
 		return archive, nil
 	})
 }

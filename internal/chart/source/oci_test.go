@@ -122,3 +122,26 @@ func TestPartialVersionPrefersItsTag(t *testing.T) {
 		t.Errorf("want ErrNotFound, got %v", err)
 	}
 }
+
+func TestARangePassesOverImagesAndReadsFewUndatedManifests(t *testing.T) {
+	t.Parallel()
+	h := charthost.New(t, charthost.Options{})
+	url, _ := h.Push(demo)
+	h.PushIndex("charts/demo", []string{h.PushImage("charts/demo", "application")}, "v1.0.1")
+	spec, access := reference.Spec{URL: url, Version: "1.x"}, Access{PlainHTTP: true}
+	if got := mustFetch(t, NewFetcher(Options{}), spec, access, anyAge); got.Version != "1.0.0" {
+		t.Errorf("got %s", got.Version)
+	}
+
+	var tags []string
+	for i := range 120 {
+		tags = append(tags, fmt.Sprint("2.0.", i))
+	}
+	h.PushArchive("charts/demo", demo.Archive(), nil, tags...)
+	before := h.Requests()
+	spec.Version, spec.MinAge = "2.x", time.Hour
+	_ = mustFail(t, NewFetcher(Options{}), spec, access, "no date")
+	if n := h.Requests() - before; n > 8 {
+		t.Errorf("it took %d requests", n)
+	}
+}

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"fmt"
@@ -42,7 +43,9 @@ type pull struct {
 	*Fetcher
 	// cache is the Fetcher's, but keeps entries until the reference's next refresh.
 	cache *cache
-	ref   reference.Reference
+	// ref is what is asked of a host. It is another than spec if it is mirrored.
+	ref, spec reference.Reference
+	mirrored  bool
 	// access.Credentials are those for the reference's host, wherever they came from.
 	access        Access
 	loginIsShared bool
@@ -56,8 +59,15 @@ type pull struct {
 	client *transport.Client
 }
 
-func (f *Fetcher) newPull(ref reference.Reference, access Access) (*pull, error) {
-	p := &pull{Fetcher: f, cache: f.cache.keptLonger(ref.RefreshInterval), ref: ref}
+func (f *Fetcher) newPull(spec reference.Reference, access Access) (*pull, error) {
+	ref, mirrored, err := access.Mirrors.Rewrite(spec)
+	if err != nil {
+		return nil, err
+	}
+	if mirrored {
+		access = access.atMirror(ref)
+	}
+	p := &pull{Fetcher: f, cache: f.cache.keptLonger(ref.RefreshInterval), ref: ref, spec: spec, mirrored: mirrored}
 	switch shared := access.SharedLogins.For(ref); {
 	case access.Credentials.given:
 	case shared.Err != nil:
@@ -129,11 +139,30 @@ func (p *pull) run(ctx context.Context, notBefore time.Time) (*Archive, error) {
 	}
 	// The archive may be kept for long, and must not keep the pull's transport with it.
 	archive, f, ref, access := *shared, p.Fetcher, p.ref, p.access
+	access.Mirrors = nil
+	archive.Source = cmp.Or(archive.Source, ref.Location())
 	archive.Schema = func(ctx context.Context, url string) ([]byte, error) { return f.schema(ctx, ref, access, url) }
-	if p.ref.Kind != reference.KindOCI {
-		archive.Digest = p.ref.Digest
+	if p.spec.Kind != reference.KindOCI {
+		archive.Digest = p.spec.Digest
+	}
+	if p.spec.Digest != p.ref.Digest {
+		// The digest is that of an archive, which a registry cannot be asked for.
+		return &archive, checkDigest(archive.sum, p.spec.Digest, "chart.digest")
 	}
 	return &archive, nil
+}
+
+// runPart runs a pull of its own for a part of this one's chart.
+func (p *pull) runPart(ctx context.Context, part *pull, notBefore time.Time) (*Archive, error) {
+	defer part.client.Close()
+	archive, err := part.run(ctx, notBefore)
+	if part.client.Used.Load() {
+		p.client.Used.Store(true)
+	}
+	if errors.Is(err, transport.ErrDenied) {
+		err = deniedElsewhere(err, part.ref.Host)
+	}
+	return archive, errors.Wrap(err, part.ref.String())
 }
 
 // isAskedFor is false if a host passes off one signed chart as another.

@@ -63,7 +63,7 @@ func (p repositorySource) fetch(ctx context.Context, notBefore time.Time) (*Arch
 		if err != nil {
 			return nil, err
 		}
-		return archive.withTooNew(held), p.checkListed(archive, entry.Version)
+		return archive.listed(reference.ParseCreated(entry.Created), held), p.checkListed(archive, entry.Version)
 	})
 }
 
@@ -147,6 +147,13 @@ func (p repositorySource) fromEntry(ctx context.Context, entry index.Entry, notB
 
 // fromListedURL follows an index entry to an archive.
 func (p repositorySource) fromListedURL(ctx context.Context, u *url.URL, want pin, notBefore time.Time) (*Archive, error) {
+	if listed, err := reference.Parse(reference.Spec{URL: u.String()}); err == nil && p.hasMirror(listed) {
+		archive, err := p.fromMirror(ctx, listed, notBefore)
+		if err != nil {
+			return nil, err
+		}
+		return archive, checkDigest(archive.sum, want.digest, want.from)
+	}
 	login, err := p.listedFileLogin(u)
 	if err != nil {
 		return nil, err
@@ -164,6 +171,9 @@ func (p repositorySource) fromListedRegistry(ctx context.Context, entry index.En
 	if err != nil {
 		return nil, errors.New("it is not a valid OCI reference")
 	}
+	if p.hasMirror(ref) {
+		return p.fromMirror(ctx, ref, notBefore)
+	}
 	login, err := p.listedLogin(ref)
 	if err != nil {
 		return nil, err
@@ -173,6 +183,20 @@ func (p repositorySource) fromListedRegistry(ctx context.Context, entry index.En
 		return nil, deniedElsewhere(err, ref.Host)
 	}
 	return archive, err
+}
+
+// hasMirror reports whether an address that the index lists is not to be used as it is.
+func (p repositorySource) hasMirror(listed reference.Reference) bool {
+	_, mirrored, err := p.access.Mirrors.Rewrite(listed)
+	return mirrored || err != nil
+}
+
+func (p repositorySource) fromMirror(ctx context.Context, listed reference.Reference, notBefore time.Time) (*Archive, error) {
+	part, err := p.newPull(listed, p.access)
+	if err != nil {
+		return nil, err
+	}
+	return p.runPart(ctx, part, notBefore)
 }
 
 // entryDigest is the entry's SHA-256 digest, or empty if it has none.

@@ -3,6 +3,7 @@
 package transport
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"io"
@@ -139,7 +140,7 @@ func (c *Client) RoundTrip(req *http.Request) (*http.Response, error) {
 	}
 	body := c.Watch(req.Context())
 	req = req.Clone(body.Context)
-	req.Header.Set("User-Agent", UserAgent)
+	req.Header.Set("User-Agent", cmp.Or(req.UserAgent(), UserAgent))
 	resp, err := c.Next.RoundTrip(req)
 	if err != nil {
 		defer body.Release()

@@ -106,7 +106,7 @@ func (r *release) fluxSources(ctx context.Context, h *helmRelease) ([]Source, er
 		return nil, err
 	}
 	r.noteLost(
-		lost{len(chart.ValuesFiles) > 0, "valuesFiles: add the values of " + strings.Join(chart.ValuesFiles, ", ") + " to the Secret"},
+		lost{len(chart.ValuesFiles) > 0, "valuesFiles: set chart.valuesFiles to " + strings.Join(chart.ValuesFiles, ", ")},
 		lost{cmp.Or(from.Provider, "generic") != "generic", "the source's provider " + from.Provider + ": give the provider a cloud login, or set chart.pullSecretRef"},
 		lost{from.ServiceAccountName != "", "the source's serviceAccountName: set chart.pullSecretRef"},
 		lost{from.ProxySecretRef != nil, "the source's proxySecretRef: set HTTPS_PROXY for the provider"},

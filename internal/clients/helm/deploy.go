@@ -25,9 +25,11 @@ import (
 type Deployment struct {
 	Options
 
-	Engine         revision.Engine
-	Chart          *source.Archive
-	Values         values.Values
+	Engine revision.Engine
+	Chart  *source.Archive
+	Values values.Values
+	// ValuesFiles is as in render.Request.
+	ValuesFiles    []string
 	Patches        patch.Set
 	CommonMetadata manifest.Metadata
 	// Secrets are the scalars of Values and Patches that came from Secrets. OnSecrets, if set, is

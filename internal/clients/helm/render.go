@@ -27,7 +27,7 @@ func (d Deployment) request(r manifest.Release, revision int, install bool) (ren
 		revision = 1
 	}
 	return render.Request{
-		Version: render.Version(d.Engine.Helm), Archive: d.Chart.Data, Values: d.Values, Release: r, Revision: revision, Install: install,
+		Version: render.Version(d.Engine.Helm), Archive: d.Chart.Data, Values: d.Values, ValuesFiles: d.ValuesFiles, Release: r, Revision: revision, Install: install,
 		SkipSchemaValidation: d.SkipSchemaValidation, Patches: d.Patches, CommonMetadata: d.CommonMetadata, Secrets: d.Secrets,
 	}, nil
 }

@@ -42,6 +42,7 @@ func (s *session) prepareRollback(to int, f revision.Facts) (ch change, err erro
 	}
 	old, target := source.Facts, inv.records[0]
 	f.Source, f.Origin, f.Content, f.Digest, f.Patches, f.Metadata = old.Source, old.Origin, old.Content, old.Digest, old.Patches, old.Metadata
+	f.Address, f.Dependencies, f.ValuesFiles = old.Address, old.Dependencies, old.ValuesFiles
 	f.Force, f.TookOwnership, f.Namespace = old.Force, old.TookOwnership, live.Last().Namespace
 	f.Rollback, f.Base, f.Commit, f.IgnoredValues = true, to, old.Commit, old.IgnoredValues
 

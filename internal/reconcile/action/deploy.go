@@ -16,7 +16,7 @@ func (j *job) deployment() helm.Deployment {
 	in, x := j.Inputs, j.Decision
 	return helm.Deployment{
 		Options: j.options(), Engine: x.Engine, TakeOwnership: x.TakeOwnership, Facts: x.Facts, BaseFacts: x.BaseFacts,
-		Chart: j.Archive, Values: in.Values, Patches: in.Patches, CommonMetadata: in.Metadata,
+		Chart: j.Archive, Values: in.Values, ValuesFiles: in.ValuesFiles, Patches: in.Patches, CommonMetadata: in.Metadata,
 		Namespace: in.NamespaceMetadata(), Requested: j.Seen.Now, Refreshed: x.Refreshed,
 		SkipCRDs: in.Params.SkipCRDs, ReplaceCRDs: in.Params.CRDPolicy == common.CRDCreateReplace,
 		SkipSchemaValidation: in.Params.SkipSchemaValidation,

@@ -43,6 +43,7 @@ func Resolve(ctx context.Context, charts *source.Fetcher, in inputs.Inputs, d de
 	}
 	chart := &decide.Chart{
 		Name: a.Name, Version: a.Version, Content: revision.Hash(a.Content), Digest: a.Digest, Commit: a.Commit,
+		Address: a.Source, Dependencies: a.Dependencies, Published: a.Published,
 		Refreshed: d.Refresh, Chosen: ref.Ranged(), Newer: newerVersion(ref, a.TooNew),
 	}
 	if a.OwnContent != "" {

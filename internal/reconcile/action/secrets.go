@@ -126,7 +126,10 @@ func (j *job) search(ctx context.Context, t touchedRevision, record *storage.Sum
 	d := j.deployment()
 	d.History, d.Engine = t.history, revision.EngineOf(t.Facts, record.ApplyMethod)
 	d.Chart, d.Values, d.Secrets = chart, record.Values, secrets
-	d.Patches, d.CommonMetadata = in.Patches, in.Metadata
+	d.Patches, d.CommonMetadata, d.ValuesFiles = in.Patches, in.Metadata, nil
+	if t.ValuesFiles == in.Desired.Labels.ValuesFiles {
+		d.ValuesFiles = in.ValuesFiles
+	}
 	return t.client.FindSecrets(ctx, d, t.Revision)
 }
 

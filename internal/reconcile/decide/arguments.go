@@ -70,6 +70,7 @@ func deployFacts(d *Desired, r *subject, chart *Chart, step Step) revision.Facts
 	f.Owner, f.Inputs, f.InputChecks = d.Owner, d.InputsHash, InputChecks
 	f.Approved, f.Reason = step.Approved, step.Message
 	f.Content, f.Digest, f.Commit = chart.Identity(), chart.Digest, chart.Commit
+	f.Address, f.Dependencies = chart.Address, chart.Dependencies
 	f.Force = cmp.Or(f.Force, r.last.Force)
 	f.FirstInstall = step.Action == Install
 	f.TookOwnership = d.TakeOwnership || r.Summary.OwnershipTaken
@@ -117,8 +118,17 @@ func adoptFacts(d *Desired, r *subject, chart *Chart) revision.Facts {
 	if c.Matches() && c.Relabel {
 		f.Digest = r.Summary.Digest
 		// A chart that was downloaded for a change that has been taken back was not compared.
-		if chart != nil && (chart.Refreshed || f.Source != d.Labels.Source) {
-			f.Content, f.Digest, f.Commit = chart.Identity(), chart.Digest, chart.Commit
+		compared := chart != nil && (chart.Refreshed || f.Source != d.Labels.Source)
+		if compared && (f.Content == "" || f.Content == chart.Identity()) {
+			// An adopted chart has only the name and version of the one in Git, so no commit is claimed for it.
+			if f.Commit != "" {
+				f.Commit = chart.Commit
+			}
+			f.Content, f.Digest = chart.Identity(), chart.Digest
+		}
+		if keptRevision(d, r.History).Content != r.last.Content {
+			// The reference now gives the chart that the rollback went to, so there is none to return to.
+			f.Rollback, f.Base = false, 0
 		}
 		f.Source, f.Origin, f.Patches, f.Metadata = d.Labels.Source, d.Labels.Origin, d.Labels.Patches, d.Labels.Metadata
 	}

@@ -1,6 +1,10 @@
 package decide
 
-import "github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+import (
+	"time"
+
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+)
 
 // A ReleaseState says where a Helm release stands, against the spec.
 type ReleaseState string
@@ -40,8 +44,8 @@ type subject struct {
 	ours bool
 }
 
-func assess(d *Desired, m *State, release Release) *subject {
-	r := &subject{Release: release, last: release.History.Last(), ours: isOurs(d, release, m.OwnedRecord), comparison: compare(d, m, release)}
+func assess(d *Desired, now time.Time, m *State, release Release) *subject {
+	r := &subject{Release: release, last: release.History.Last(), ours: isOurs(d, release, m.OwnedRecord), comparison: compare(d, now, m, release)}
 	r.state = stateOf(d, r)
 	return r
 }

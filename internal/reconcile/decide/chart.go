@@ -7,10 +7,13 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
-// Releases that change together share a download that is this recent: sharedFor in
-// general, and sharedMovingFor where the reference is meant to move.
+// A deployed chart changes only through an edit of the spec's chart, a refresh or a reconcile request. candidates
+// asks for the deployed one in every other case, and IsUpToDate says so if that could not be had.
+
+// Releases share a download that is this recent: sharedFor in general, and sharedMovingFor in a refresh.
 const (
 	sharedFor       = 10 * time.Second
 	sharedMovingFor = time.Second
@@ -33,6 +36,10 @@ type Chart struct {
 	// Commit and OwnContent are set for a chart from Git. OwnContent is Content without
 	// the dependencies that were downloaded.
 	Commit, OwnContent string
+	// These are as in revision.Facts.
+	Address, Dependencies string
+	// Published is its date, or zero.
+	Published time.Time
 	// Chosen is true if the version was chosen from a range. Newer is then what is too new for minAge.
 	Chosen bool
 	Newer  *common.NewerVersion
@@ -117,23 +124,60 @@ func download(d *Desired, now time.Time, r *subject, m *State) Download {
 	switch first := get.Candidates[0]; {
 	case m.Refresh || failing || m.Plan != nil:
 		get.NotBefore = now
-	case get.Refresh || first.Ranged() || first.Floating():
-		get.NotBefore = now.Add(-sharedMovingFor)
+	case get.Refresh:
+		get.NotBefore = latest(now.Add(-sharedMovingFor), m.EditedAt)
+	case first.Ranged() || first.Floating() || first.InGit():
+		// A listing counts only if it began after the change was seen, which may have followed a push.
+		get.NotBefore = latest(get.NotBefore, m.EditedAt)
 	}
 	return get
+}
+
+// A keptChart is the chart that a Release stays on until a refresh, and the facts of its revision.
+type keptChart struct {
+	revision.Facts
+	name, version string
+}
+
+// keptRevision returns the revision whose chart the Release stays on. That is the last, unless a rollback has
+// gone back past the last one that worked with this reference, as rollback-to does.
+func keptRevision(d *Desired, h revision.History) revision.Revision {
+	if last := h.Last(); !last.Rollback {
+		return last
+	}
+	for _, r := range slices.Backward(h.Live()) {
+		if r.Rollback || !r.State.Worked() || r.Test == revision.TestFailed || r.Test == revision.TestPending {
+			continue
+		}
+		if r.Source == d.Labels.Source && r.Content != "" {
+			return r
+		}
+		break
+	}
+	return h.Last()
+}
+
+func keptChartOf(d *Desired, r *subject, m *State) keptChart {
+	if len(r.History) == 0 {
+		return keptChart{Facts: revision.Facts{Digest: m.Seen.Digest, Commit: m.Seen.Commit}, name: m.Seen.Chart, version: m.Seen.Version}
+	}
+	k, kept := keptChart{Facts: r.last.Facts, name: r.Summary.Chart, version: r.Summary.Version}, keptRevision(d, r.History)
+	k.Digest, k.Commit = r.Summary.Digest, r.Summary.Commit
+	if i := slices.IndexFunc(r.Summary.Recent, func(listed common.Revision) bool { return listed.Record == kept.UID }); kept.UID != r.last.UID && i >= 0 {
+		k.Facts, k.version = kept.Facts, r.Summary.Recent[i].Version
+	}
+	return k
 }
 
 // candidates chooses the chart's version. What a range, a tag or a branch once gave is kept until a
 // refresh, even if the records are lost.
 func candidates(d *Desired, r *subject, m *State, refresh bool) []reference.Reference {
-	ref, have := d.Reference, r.Summary
-	if len(r.History) == 0 {
-		have = m.Seen
-	}
+	ref, kept := d.Reference, keptChartOf(d, r, m)
 	first := !recordsLost(r, m) && (r.History.Absent() || r.History.FirstInstall(d.Owner))
-	sameName := ref.Name() == have.Chart
-	if !first && (sameName || r.last.Origin == d.Labels.Origin) {
-		ref = ref.NotBelow(have.Version)
+	sameName, sameOrigin := ref.Name() == kept.name, kept.Origin == d.Labels.Origin
+	running := cmp.Or(r.Summary.Deployed, &common.DeployedRevision{Version: kept.version}).Version
+	if !first && (sameName || sameOrigin) {
+		ref = ref.NotBelow(running)
 	}
 	if plan := m.Plan; plan != nil && plan.ID == d.Approve && ref.Ranged() && ref.Admits(plan.ToVersion) {
 		if refresh {
@@ -142,27 +186,50 @@ func candidates(d *Desired, r *subject, m *State, refresh bool) []reference.Refe
 		}
 		return []reference.Reference{ref.Pin(plan.ToVersion, "")}
 	}
+
+	// Only the lost records knew whether the chart came from this reference, so it is then tried too.
+	sameSource, lost := kept.Source == d.Labels.Source, len(r.History) == 0
+	var pinned []reference.Reference
 	switch {
 	case first || refresh:
 		return []reference.Reference{ref}
-	case have.Commit != "" && r.last.Source == d.Labels.Source:
-		return []reference.Reference{ref.PinCommit(have.Commit)}
-	case have.Commit != "" && len(r.History) == 0 && ref.InGit():
-		// Only the lost records knew whether the commit came from this reference.
-		return []reference.Reference{ref.PinCommit(have.Commit), ref}
-	case !ref.Versioned() && r.last.Source == d.Labels.Source && have.Digest != "":
-		return []reference.Reference{ref.Pin("", have.Digest)}
-	case ref.Floating() && len(r.History) == 0 && have.Digest != "":
-		// Only the lost records knew whether the digest came from this reference.
-		return []reference.Reference{ref.Pin("", have.Digest), ref}
-	case !ref.Ranged() || !ref.Admits(have.Version):
-		return []reference.Reference{ref}
-	case r.last.Origin == d.Labels.Origin || r.last.Source == "" && sameName:
-		return []reference.Reference{ref.Pin(have.Version, "")}
+	case kept.Commit != "" && sameSource:
+		return []reference.Reference{ref.PinCommit(kept.Commit, kept.Dependencies)}
+	case kept.Commit != "" && lost && ref.InGit():
+		return []reference.Reference{ref.PinCommit(kept.Commit, ""), ref}
+	case kept.Digest != "" && sameSource && !ref.Versioned():
+		return []reference.Reference{ref.Pin("", kept.Digest)}
+	case kept.Digest != "" && lost && ref.Floating():
+		return []reference.Reference{ref.Pin("", kept.Digest), ref}
+	case kept.Digest != "" && sameSource && ref.Kind == reference.KindOCI && r.last.State == revision.Deployed:
+		// The version may have been pushed again.
+		pinned = append(pinned, ref.PinDigest(kept.Digest))
+	}
+	switch {
+	case !ref.Ranged() || !ref.Admits(kept.version):
+		return append(pinned, ref)
+	case sameOrigin && running != kept.version && ref.Admits(running):
+		// A version that has failed may have been withdrawn.
+		return append(pinned, ref.Pin(kept.version, ""), ref.Pin(running, ""))
+	case sameOrigin || kept.Source == "" && sameName:
+		return append(pinned, ref.Pin(kept.version, ""))
 	case sameName:
-		// A mirror is expected to have the deployed version, but need not.
-		return []reference.Reference{ref.Pin(have.Version, ""), ref}
+		// Another host is expected to have the deployed version, but need not.
+		return []reference.Reference{ref.Pin(kept.version, ""), ref}
 	default:
 		return []reference.Reference{ref}
 	}
+}
+
+// republishedUntil returns when the downloaded chart is as old as minAge, if it is other content under the
+// deployed version and that time is still to come. Otherwise it returns zero.
+func republishedUntil(d *Desired, now time.Time, r Release, c *Chart) time.Time {
+	last := r.History.Last()
+	if c == nil || !d.Reference.WaitsForAge() || c.Version != r.Summary.Version || last.Content == "" || last.Content == c.Identity() {
+		return time.Time{}
+	}
+	if until := d.Reference.OldEnoughAt(c.Published); until.After(now) {
+		return until
+	}
+	return time.Time{}
 }

@@ -46,7 +46,7 @@ func decideOn(d *Desired, o *Observed, m State, release Release) (Decision, Stat
 		return blocked(d, o.Now, m, nil, *release.Problem)
 	}
 	m = m.afterSeeing(d, o.Now, release)
-	r := assess(d, &m, release)
+	r := assess(d, o.Now, &m, release)
 	if d.Invalid != "" && needsInputs(d, r) {
 		return awaitInputs(d, o, m, r)
 	}
@@ -132,6 +132,9 @@ func attempt(d *Desired, o *Observed, r *subject, m *State, a Action, why string
 	}
 	if m.Chart == nil {
 		return resolve()
+	}
+	if until := republishedUntil(d, o.Now, r.Release, m.Chart); !until.IsZero() {
+		return wait(common.ReasonChartUnavailable, until, "version %s was published again with other content, which is as old as chart.minAge at %s", m.Chart.Version, until.UTC().Format(time.RFC3339))
 	}
 	if step, waits := awaitObjects(d, o.Gates); waits {
 		return step

@@ -82,7 +82,7 @@ func leave(d *Desired, o *Observed, m State, former Release) (Decision, State) {
 	if p := former.Problem; p != nil {
 		return blocked(d, o.Now, m, nil, Problem{common.ReasonMoveBlocked, fmt.Sprintf("cannot reach the old release %s: %s (set onMove to Orphan to leave it)", from, p.Message)})
 	}
-	c := compare(d, &m, o.Wanted)
+	c := compare(d, o.Now, &m, o.Wanted)
 	adoptionRefusal := c.AdoptionRefusal
 	if o.Wanted.History.Owner() != d.Owner {
 		adoptionRefusal = cmp.Or(c.OtherChart, adoptionRefusal)

@@ -84,13 +84,14 @@ type Summary struct {
 
 // A RevisionSummary describes one revision.
 type RevisionSummary struct {
-	Revision                       int
-	State                          revision.State
-	Description                    string
-	Chart, Version, AppVersion     string
-	Digest, Commit, Patches, Notes string
-	Engine                         revision.Engine
-	IgnoredValues                  []string
+	Revision                   int
+	State                      revision.State
+	Description                string
+	Chart, Version, AppVersion string
+	Digest, Commit, Address    string
+	Patches, Notes             string
+	Engine                     revision.Engine
+	IgnoredValues              []string
 	// Started is when the last operation on the revision began.
 	Started time.Time
 	// Corrupt says why the record cannot be decoded, and what to do.

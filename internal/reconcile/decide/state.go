@@ -35,6 +35,8 @@ type State struct {
 	LockedSince   time.Time
 	// HealthySince is from when this process counts the deployed change as healthy, or zero.
 	HealthySince time.Time
+	// EditedAt is when this process first saw the present InputVersion.
+	EditedAt time.Time
 	// ChangedAt is when this process first saw valid inputs with the RetryKey ChangedTo.
 	ChangedAt time.Time
 	ChangedTo string
@@ -153,6 +155,9 @@ func (s State) Advance(d Desired, r *Result, now time.Time) State {
 	}
 	if r != nil {
 		s.Operation = nil
+	}
+	if d.InputVersion != s.LastVersion || s.EditedAt.IsZero() {
+		s.EditedAt = now
 	}
 	s.LastGeneration, s.LastVersion = d.Generation, d.InputVersion
 	return s

@@ -2,7 +2,9 @@ package decide
 
 import (
 	"fmt"
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
@@ -12,13 +14,17 @@ import (
 type Wanted struct {
 	Reference reference.Reference
 	// Chart is what the reference gave, if it has been downloaded.
-	Chart  *Chart
-	Values WantedValues
+	Chart *Chart
+	// Follows is true if any other content than the revision's is a change: after a refresh, and with Resumes.
+	Follows bool
+	// Resumes is true if the revision has gone back from a chart that the reference had given since.
+	Resumes bool
+	Values  WantedValues
 	// Refused is true if no revision may be made from the values and patches.
 	Refused bool
 	Engine  EngineChoice
 	// These are as in revision.Facts.
-	Owner, Source, Origin, Patches, Force, Metadata, Namespace string
+	Owner, Source, Origin, Patches, Force, Metadata, Namespace, ValuesFiles string
 }
 
 // Deployed is a revision. On one without our facts about its chart, Patches and
@@ -57,7 +63,7 @@ func (c Comparison) OtherDiffers() bool {
 }
 
 // compare runs IsUpToDate on a release's last revision, if the spec is to be deployed over one.
-func compare(d *Desired, m *State, r Release) Comparison {
+func compare(d *Desired, now time.Time, m *State, r Release) Comparison {
 	if d.Goal != Present || d.RollbackTo != "" || d.Invalid != "" || r.OtherOwner != "" || r.History.Absent() || r.Summary.Corrupt != "" {
 		return Comparison{}
 	}
@@ -69,9 +75,11 @@ func compare(d *Desired, m *State, r Release) Comparison {
 	}
 	want := Wanted{
 		Reference: d.Reference, Chart: m.Chart, Values: d.Values, Refused: d.Refusal(r) != "", Engine: d.Engine,
-		Owner: d.Owner, Source: labels.Source, Origin: labels.Origin, Patches: labels.Patches, Metadata: labels.Metadata,
+		Owner: d.Owner, Source: labels.Source, Origin: labels.Origin, Patches: labels.Patches, Metadata: labels.Metadata, ValuesFiles: labels.ValuesFiles,
 		Force: forceFor(d, r.History, m.SpentForce), Namespace: have.Namespace,
 	}
+	want.Resumes = keptRevision(d, r.History).Content != last.Content
+	want.Follows = want.Resumes || m.Chart != nil && m.Chart.Refreshed && republishedUntil(d, now, r, m.Chart).IsZero()
 	if d.KeepsNamespace {
 		want.Namespace = labels.Namespace
 	}
@@ -81,36 +89,70 @@ func compare(d *Desired, m *State, r Release) Comparison {
 // IsUpToDate says how a revision differs from what is wanted. It is up to date
 // if there are no changes and the verdict needs no download.
 func IsUpToDate(want Wanted, have Deployed) Comparison {
-	var c Comparison
+	c := Comparison{Changes: otherChanges(want, have)}
+	known := knownToMatch(want, have) && !want.Follows
 	switch {
-	case knownToMatch(want, have) && (want.Chart == nil || !want.Chart.Refreshed):
+	case known && (want.Chart == nil || len(c.Changes) == 0):
+	case known:
+		// The upgrade is due anyway, and has to say so if the deployed chart could not be had.
+		if change := unaskedChange(want, have); change != "" {
+			c.Changes, c.ChartDiffers = slices.Insert(c.Changes, 0, change), true
+		}
 	case want.Chart == nil:
 		c.NeedsChart = true
 	case !sameChart(want, have):
-		c.Changes, c.ChartDiffers = []string{chartChange(want, have)}, true
+		c.Changes, c.ChartDiffers = slices.Insert(c.Changes, 0, chartChange(want, have)), true
 		c.AdoptionRefusal = adoptionRefusal(want, have)
 		if have.Chart != want.Chart.Name {
 			c.OtherChart = fmt.Sprintf("adopting the release would replace its chart %s with %s", have.Chart, want.Chart.Name)
 		}
+	case len(c.Changes) > 0 && unaskedChange(want, have) != "":
+		c.Changes, c.ChartDiffers = slices.Insert(c.Changes, 0, unaskedChange(want, have)), true
 	default:
-		c.Relabel = have.Source != want.Source || have.Digest != want.Chart.Digest
+		c.Relabel = have.Source != want.Source || have.Digest != want.Chart.Digest || want.Resumes
 	}
-	if change := valuesChange(want, have); change != "" {
-		c.Changes = append(c.Changes, change)
-	}
-	if want.Patches != have.Patches {
-		c.Changes = append(c.Changes, "patches changed")
-	}
-	if want.Metadata != have.Metadata {
-		c.Changes = append(c.Changes, "commonMetadata changed")
-	}
-	c.Changes = append(c.Changes, want.Engine.Changes(have.Engine)...)
-	if want.Force != "" && want.Force != have.Force {
-		c.Changes = append(c.Changes, "upgrade forced")
+	if isForced(want, have) {
 		c.AdoptionRefusal, c.OtherChart = "", ""
 	}
 	c.Relabel = c.Relabel || have.Source == "" || have.Owner != want.Owner || have.Namespace != want.Namespace
 	return c
+}
+
+func isForced(want Wanted, have Deployed) bool { return want.Force != "" && want.Force != have.Force }
+
+// otherChanges returns the differences in all but the chart.
+func otherChanges(want Wanted, have Deployed) (changes []string) {
+	if change := valuesChange(want, have); change != "" {
+		changes = append(changes, change)
+	}
+	if want.ValuesFiles != have.ValuesFiles {
+		changes = append(changes, "chart.valuesFiles changed")
+	}
+	if want.Patches != have.Patches {
+		changes = append(changes, "patches changed")
+	}
+	if want.Metadata != have.Metadata {
+		changes = append(changes, "commonMetadata changed")
+	}
+	changes = append(changes, want.Engine.Changes(have.Engine)...)
+	if isForced(want, have) {
+		changes = append(changes, "upgrade forced")
+	}
+	return changes
+}
+
+// unaskedChange says how the downloaded chart differs from the revision's, where that alone makes no upgrade.
+func unaskedChange(want Wanted, have Deployed) string {
+	switch chart := want.Chart; {
+	case have.Content != "" && have.Content != chart.Identity():
+		return "the deployed chart is gone from its host, so the chart changed too"
+	case have.Commit == "" && chart.Commit != "":
+		return fmt.Sprintf("the adopted chart is replaced by that of commit %.7s", chart.Commit)
+	case have.Dependencies != "" && have.Dependencies != chart.Dependencies:
+		return "the chart's dependencies have newer versions"
+	default:
+		return ""
+	}
 }
 
 // valuesChange says how the values differ from a revision's, or is empty.
@@ -168,6 +210,8 @@ func chartChange(want Wanted, have Deployed) string {
 		return "the deployed chart is not the one in the spec"
 	case have.Source == "":
 		return "the chart was changed outside the provider"
+	case want.Resumes && !want.Chart.Refreshed:
+		return "returning to the chart from before the rollback"
 	case ref.InGit() && have.Source == want.Source:
 		return fmt.Sprintf("the chart's files changed between commits %.7s and %.7s", have.Commit, want.Chart.Commit)
 	case ref.InGit():

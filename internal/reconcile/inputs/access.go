@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	"github.com/providerhelm/provider-helm/internal/chart/cosign"
+	"github.com/providerhelm/provider-helm/internal/chart/reference"
 	"github.com/providerhelm/provider-helm/internal/chart/source"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
 	"github.com/providerhelm/provider-helm/internal/kube/charset"
@@ -23,6 +24,13 @@ func (r reader) access(ctx context.Context) (source.Access, error) {
 		Ambient: !r.MultiTenant || r.rel.Scope == Cluster, PassCredentials: params.Chart.PassCredentials,
 	}
 	config, err := r.config(ctx)
+	if err != nil {
+		return a, err
+	}
+	for _, m := range config.ChartMirrors {
+		a.Mirrors = append(a.Mirrors, reference.Mirror(m))
+	}
+	chart, mirrored, err := a.Mirrors.Rewrite(r.Chart)
 	if err != nil {
 		return a, err
 	}
@@ -50,8 +58,8 @@ func (r reader) access(ctx context.Context) (source.Access, error) {
 		}
 	}
 
-	if a.SharedLogins, err = r.sharedLogins(ctx, config); err != nil || !r.hasPullSecret() {
-		return a, cmp.Or(err, a.SharedLogins.For(r.Chart).Err)
+	if a.SharedLogins, err = r.sharedLogins(ctx, config, chart, mirrored); err != nil || !r.hasPullSecret() {
+		return a, cmp.Or(err, a.SharedLogins.For(chart).Err)
 	}
 	ref := params.Chart.PullSecretRef
 	d, err := r.secret(ctx, ref.Namespace, ref.Name)
@@ -115,14 +123,15 @@ func (r reader) secret(ctx context.Context, namespace, name string) (Data, error
 
 // sharedLogins reads those of the ProviderConfig's chartCredentials that the download may need.
 // A Secret that is missing or unusable matters only if its login turns out to be needed.
-func (r reader) sharedLogins(ctx context.Context, c Config) (logins source.SharedLogins, _ error) {
+func (r reader) sharedLogins(ctx context.Context, c Config, chart reference.Reference, mirrored bool) (logins source.SharedLogins, _ error) {
 	params := r.rel.Params
 	// These would let the Release's author read the ProviderConfig's logins off the wire.
 	if params.PlainHTTP || params.InsecureSkipTLSVerify || params.CABundle != nil {
 		return nil, nil
 	}
 	for _, entry := range c.ChartCredentials {
-		if !r.Chart.LeadsElsewhere() && (r.hasPullSecret() || !r.Chart.Under(entry.Prefix)) {
+		servesChart := chart.Under(entry.Prefix) && (mirrored || !r.hasPullSecret())
+		if !servesChart && !chart.LeadsElsewhere() {
 			continue
 		}
 		login, namespace := source.SharedLogin{Prefix: entry.Prefix}, cmp.Or(c.Namespace, entry.SecretRef.Namespace)

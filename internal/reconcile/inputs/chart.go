@@ -1,7 +1,12 @@
 package inputs
 
 import (
+	"io/fs"
+	"path"
+	"strings"
+
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
+	"github.com/pkg/errors"
 
 	"github.com/providerhelm/provider-helm/apis/cluster/v1beta1"
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
@@ -35,4 +40,15 @@ func copyChart(to *v1beta1.ReleaseParameters, from namespaced.ReleaseParameters,
 			to.Chart.Verify.Cosign = &v1beta1.Cosign{Key: qualify(c.Key), Identities: c.Identities, TrustedRoot: qualify(c.TrustedRoot)}
 		}
 	}
+}
+
+func (r reader) cleanValuesFiles() error {
+	for i, name := range r.rel.Params.Chart.ValuesFiles {
+		clean := path.Clean(strings.TrimSpace(name))
+		if !fs.ValidPath(clean) || clean == "." {
+			return errors.Errorf("chart.valuesFiles[%d] (%.200q) is no file inside the chart: give a path from the folder of Chart.yaml, such as values-production.yaml", i, name)
+		}
+		r.ValuesFiles = append(r.ValuesFiles, clean)
+	}
+	return nil
 }

@@ -41,9 +41,11 @@ type Content struct {
 	// unavailable is set if Err is only that a field of the target cannot be had.
 	unavailable *decide.Problem
 
-	Chart      reference.Reference
-	Values     values.Values
-	ValuesHash string
+	Chart reference.Reference
+	// ValuesFiles is chart.valuesFiles, cleaned.
+	ValuesFiles []string
+	Values      values.Values
+	ValuesHash  string
 	// Helm3ValuesHash is that of the values that Helm 3 would read, if a source has several YAML documents.
 	Helm3ValuesHash string
 	// Digits is values.Digits of Values.
@@ -107,7 +109,7 @@ func ReadWithTarget(ctx context.Context, cp ControlPlane, target TargetObjects, 
 	valueSecrets, valuesErr := r.composeValues(ctx)
 	patchSecrets, patchesErr := r.parsePatches(ctx)
 	r.Metadata = manifest.Metadata(*cmp.Or(params.CommonMetadata, &common.Metadata{}))
-	r.Err = cmp.Or(chartErr, timeoutErr, valuesErr, patchesErr, r.Metadata.Validate("commonMetadata"), r.parseGates())
+	r.Err = cmp.Or(chartErr, r.cleanValuesFiles(), timeoutErr, valuesErr, patchesErr, r.Metadata.Validate("commonMetadata"), r.parseGates())
 	if r.Err != nil {
 		r.unavailable = nil
 	} else if r.unavailable != nil {

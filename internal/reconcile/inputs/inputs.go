@@ -79,6 +79,9 @@ func New(r Release, c *Content, o Options) Inputs {
 		KeepHistory: uninstall.KeepHistory, AbandonAfter: uninstall.AbandonAfter.Or(0),
 	}
 	d.IdleHealthRules = len(params.HealthRules) > 0 && !params.Wait && !params.WaitForJobs && !params.HealthCheck && len(params.WaitFor) == 0
+	if len(c.ValuesFiles) > 0 {
+		d.Labels.ValuesFiles = revision.Hash(c.ValuesFiles...)
+	}
 	if force := annotations[common.AnnotationForceUpgrade]; force != "" {
 		d.Labels.Force = revision.Hash(force)
 	}

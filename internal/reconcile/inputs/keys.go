@@ -54,7 +54,7 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 		InputVersion: revision.Hash(generation, place, d.Request, force, d.Approve, d.RollbackTo, in.digest),
 	}
 	if d.Invalid == "" {
-		k.ValuesKey = revision.Hash(salt, in.ValuesHash, in.Digits, d.Labels.Patches, d.Labels.Metadata)
+		k.ValuesKey = revision.Hash(salt, in.ValuesHash, in.Digits, d.Labels.ValuesFiles, d.Labels.Patches, d.Labels.Metadata)
 	}
 	k.RetryKey = revision.Hash(salt, k.InputsHash)
 	k.HookRunKey = revision.Hash(generation, k.RetryKey)
@@ -83,7 +83,7 @@ func (in Inputs) helmHash(d decide.Desired) string {
 		{"skipSchemaValidation", params.SkipSchemaValidation}, {"skipCRDs", params.SkipCRDs},
 		{"replaceCRDs", params.CRDPolicy == common.CRDCreateReplace}, {"takeOwnership", params.TakeOwnership},
 		{"skipCreateNamespace", params.SkipCreateNamespace}, {"namespace" + labels.Namespace, labels.Namespace != ""},
-		{"metadata" + labels.Metadata, labels.Metadata != ""},
+		{"metadata" + labels.Metadata, labels.Metadata != ""}, {"valuesFiles" + labels.ValuesFiles, labels.ValuesFiles != ""},
 		{fmt.Sprint("helm", params.HelmVersion), params.HelmVersion != 0}, {string(params.ApplyMethod), params.ApplyMethod != ""},
 		{"recreate", params.OnImmutable == common.ImmutableRecreate}, {"deleteData", params.DataPolicy == common.DataDelete},
 	} {

@@ -125,7 +125,7 @@ func (m summarizer) describe(r revision.Revision, record *storage.Summary) decid
 	known := m.known
 	s := decide.RevisionSummary{
 		Revision: r.Number, State: r.State, Chart: record.Chart, Version: record.Version, AppVersion: record.AppVersion,
-		Digest: r.Digest, Commit: r.Commit, Patches: r.Patches, Engine: revision.EngineOf(r.Facts, record.ApplyMethod),
+		Digest: r.Digest, Commit: r.Commit, Address: r.Address, Patches: r.Patches, Engine: revision.EngineOf(r.Facts, record.ApplyMethod),
 		Started: record.Started, Corrupt: record.Corrupt, IgnoredValues: r.IgnoredValues,
 	}
 	// Upstream keeps these two in status only, and its status lists no revisions.

@@ -42,7 +42,7 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 		Seen: decide.Summary{
 			RevisionSummary: decide.RevisionSummary{
 				Revision: at.Revision, State: revision.State(at.State), Description: at.ReleaseDescription,
-				Chart: at.Name, Version: at.Version, AppVersion: at.AppVersion, Digest: at.Digest, Commit: at.Commit, Patches: s.PatchesSha, Notes: at.Notes,
+				Chart: at.Name, Version: at.Version, AppVersion: at.AppVersion, Digest: at.Digest, Commit: at.Commit, Address: at.Source, Patches: s.PatchesSha, Notes: at.Notes,
 				Engine:        revision.Engine{Helm: at.HelmVersion, ServerSide: at.ApplyMethod == common.ApplyServerSide},
 				IgnoredValues: at.IgnoredValues,
 			},
@@ -83,7 +83,7 @@ func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 		Attempts: saved.Attempts, Apply: saved.HookRun, Hooks: saved.Hooks, Plan: saved.Plan,
 		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
 		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,
-		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
+		Name: seen.Chart, Version: seen.Version, AppVersion: seen.AppVersion, Digest: seen.Digest, Commit: seen.Commit, Source: seen.Address, HelmVersion: seen.Engine.Helm, Notes: seen.Notes,
 		OwnershipTaken: seen.OwnershipTaken, Deployed: seen.Deployed, Retained: seen.Retained,
 		History: seen.Recent, Objects: seen.Objects, ObjectCount: seen.ObjectCount,
 		IgnoredValues: seen.IgnoredValues, Drift: s.AtProvider.Drift, Rollout: saved.Rollout, RefreshPending: saved.RefreshPending,

@@ -55,8 +55,8 @@ func TestAChartInGitMovesOnlyWithItsOwnFiles(t *testing.T) {
 
 			r.Annotate("helm.crossplane.io/rollback-to", "2")
 			r.Wait(harness.NotReady("HeldAtRevision"), revisions(4), atCommit(first), shows(c, "message", "hello"))
-			r.Patch(fmt.Sprintf(`{metadata: {annotations: {helm.crossplane.io/rollback-to: null}}, spec: {forProvider: {chart: {git: {ref: %q}}}}}`, changed))
-			r.Wait(at(5, "1.0.0"), atCommit(changed), shows(c, "message", "changed"))
+			r.Patch(`metadata: {annotations: {helm.crossplane.io/rollback-to: null}}`)
+			r.Wait(at(5, "1.0.0"), atCommit(changed), shows(c, "message", "changed"), harness.Event("Upgraded", "before the rollback"))
 
 			// Another name for the same files makes no revision, and a wrong one leaves the release alone.
 			same := h.Commit(map[string]string{"README.md": "Edited"})
@@ -111,4 +111,40 @@ func TestAChartInGitThatFailsIsRolledBackUntilItChanges(t *testing.T) {
 	fixed := h.Commit(map[string]string{"templates/extra.yaml": fmt.Sprintf(object, "valid")})
 	r.Annotate(refreshRequest, "2")
 	r.Wait(harness.Ready, harness.History("superseded", "failed", "superseded", "deployed"), atCommit(fixed))
+}
+
+func TestAReleaseThatIsMadeJustAfterAPushGetsIt(t *testing.T) {
+	t.Parallel()
+	h, c := githost.New(t), harness.New(t)
+	c.Secret("login", h.Secret())
+	for i := range 5 {
+		commit := h.Commit(sample(fmt.Sprint("1.0.", i)).Folder(""))
+		r := c.Release(harness.Namespaced, fmt.Sprint("web", i), fmt.Sprintf("chart: {git: {url: %q}, pullSecretRef: {name: login}}", h.SSH))
+		equal(t, "the commit", commit, r.Wait(harness.Ready).Field("status.atProvider.commit"))
+	}
+}
+
+func TestAChangeOfValuesKeepsTheDependenciesAndClaimsNoCommitForAnAdoptedChart(t *testing.T) {
+	t.Parallel()
+	h, repository, c := githost.New(t), charthost.New(t, charthost.Options{}), harness.New(t, harness.OwnProvider)
+	db := func(version string) charthost.Chart {
+		return charthost.Chart{Name: "db", Version: version, Templates: map[string]string{"a.yaml": `{apiVersion: v1, kind: ConfigMap, metadata: {name: db}, data: {version: "{{ .Chart.Version }}"}}`}}
+	}
+	repository.Add(db("1.0.0"))
+	commit := h.Commit(sample("1.0.0").Folder(""), map[string]string{
+		"Chart.yaml": fmt.Sprintf("{apiVersion: v2, name: sample, version: 1.0.0, dependencies: [{name: db, version: 1.x, repository: %q}]}", repository.URL),
+	})
+	c.Secret("login", h.Secret())
+	provider := c.StartProvider()
+	c.Helm(harness.Helm3, "install", "web-"+c.Namespace, packaged(t, sample("1.0.0")))
+	r := c.Release(harness.Namespaced, "web", fmt.Sprintf("{chart: {git: {url: %q}, pullSecretRef: {name: login}}, plainHTTP: true}", h.SSH))
+	r.Wait(at(1, "1.0.0"), atCommit(""))
+	r.Edit(`values: {message: second}`)
+	r.Wait(at(2, "1.0.0"), atCommit(commit), harness.Event("Upgraded", "the adopted chart is replaced"))
+
+	repository.Add(db("1.1.0"))
+	provider.Kill()
+	provider.Restart(t)
+	r.Edit(`values: {message: third}`)
+	r.Wait(at(3, "1.0.0"), has(t, c.Target, c.Ref("v1", "ConfigMap", "db"), "data.version", "1.0.0"))
 }

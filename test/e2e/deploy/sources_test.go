@@ -28,6 +28,7 @@ func publishedAgo(c charthost.Chart, ago time.Duration) charthost.Chart {
 func TestExamplesOfSourcesAndTheirPreflight(t *testing.T) {
 	t.Parallel()
 	shop := publishedAgo(charthost.Sample("shop", "1.4.0"), 100*time.Hour)
+	shop.Files = map[string]string{"values-production.yaml": "message: production"}
 	git, registry, key, authority := githost.New(t), registryhost.New(t, registryhost.Options{}), signer.NewKey(t), signer.NewAuthority(t)
 	commit := git.Commit(shop.Folder("charts/shop"))
 	git.Git.Run(t, "tag", "v1.4.0", commit)
@@ -59,6 +60,7 @@ func TestExamplesOfSourcesAndTheirPreflight(t *testing.T) {
 		"cosign-key.yaml":     harness.Field("status.atProvider.digest", digest),
 		"cosign-keyless.yaml": harness.Field("status.atProvider.digest", digest),
 		"min-age.yaml":        harness.Field("status.atProvider.newerVersion.version", "1.5.0"),
+		"values-files.yaml":   shows(c, "message", "production"),
 		"strict-host.yaml":    harness.Ready,
 	}
 	files, err := filepath.Glob(local.Path("examples", "sources", "*.yaml"))

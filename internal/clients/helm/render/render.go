@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	// The image has no time zones of its own, and the function dateInZone needs them.
@@ -22,6 +23,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/patch"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render/ignored"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/values"
+	"github.com/providerhelm/provider-helm/internal/kube/charset"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
@@ -32,6 +34,8 @@ type Request struct {
 	// Archive is a packaged chart that Inspect has accepted.
 	Archive []byte
 	Values  values.Values
+	// ValuesFiles are clean paths in the chart. Their values lie between the chart's own and Values.
+	ValuesFiles []string
 
 	Release  manifest.Release
 	Revision int
@@ -107,22 +111,47 @@ type chartTree struct {
 	subcharts          []chartTree
 }
 
-// load loads a chart. If inspect is set, it first gets the chart as it is packaged, in Helm 3's types.
-func load(r Request, inspect func(*chart.Chart)) (*loadedChart, error) {
-	if r.Version == Helm4 && inspect == nil {
+// load loads a chart. If inspect is set, it first gets the chart as it is packaged, in Helm 3's types, and
+// the values that are given to it.
+func load(r Request, inspect func(*chart.Chart, values.Values)) (*loadedChart, error) {
+	if r.Version == Helm4 && inspect == nil && len(r.ValuesFiles) == 0 {
 		return loadWithHelm4(r)
 	}
 	c, err := loadArchive(r.Archive)
 	if err != nil {
 		return nil, err
 	}
+	if r.Values, err = r.withValuesFiles(c); err != nil {
+		return nil, err
+	}
 	if inspect != nil {
-		inspect(c)
+		inspect(c, r.Values)
 	}
 	if r.Version == Helm4 {
 		return loadWithHelm4(r)
 	}
 	return loadWithHelm3(r, c)
+}
+
+// withValuesFiles returns the values as helm --values would make them, with the chart's files first.
+func (r Request) withValuesFiles(c *chart.Chart) (values.Values, error) {
+	if len(r.ValuesFiles) == 0 {
+		return r.Values, nil
+	}
+	var docs []values.Document
+	for i, name := range r.ValuesFiles {
+		field := fmt.Sprintf("chart.valuesFiles[%d] (%s)", i, name)
+		at := slices.IndexFunc(c.Raw, func(f *chart.File) bool { return f.Name == name })
+		if at < 0 {
+			return nil, errors.Errorf("%s: the chart has no such file: correct the path, or check that .helmignore keeps it", field)
+		}
+		docs = append(docs, values.Document{Field: field, Data: charset.Decode(c.Raw[at].Data)})
+	}
+	merged, _, err := values.Compose(docs, nil, values.Options{})
+	if err == nil {
+		values.Merge(merged, values.Copy(r.Values))
+	}
+	return merged, err
 }
 
 // Render renders a chart, and applies the patches and the common metadata. Its error
@@ -133,10 +162,10 @@ func Render(r Request, outside Outside) (*Result, error) {
 	}
 	result := &Result{}
 	var files [][]byte
-	c, err := load(r, func(c *chart.Chart) {
+	c, err := load(r, func(c *chart.Chart, given values.Values) {
 		files = filesOf(c)
-		if len(r.Values) > 0 {
-			result.IgnoredValues = ignoredValues(c, r.Values)
+		if len(given) > 0 {
+			result.IgnoredValues = ignoredValues(c, given)
 		}
 	})
 	if err != nil {

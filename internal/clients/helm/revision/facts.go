@@ -45,6 +45,12 @@ type Facts struct {
 	Digest string
 	// Commit is the Git commit that the chart came from, if it did.
 	Commit string
+	// Dependencies are the versions that were taken for the ranges of that chart's dependencies.
+	Dependencies string
+	// Address is where the chart really came from, where known.
+	Address string
+	// ValuesFiles is a hash of chart.valuesFiles, if any.
+	ValuesFiles string
 	// Patches is the hex SHA-256 of the patches, if any.
 	Patches string
 	// Metadata is a hash of the common metadata, if any.
@@ -114,6 +120,7 @@ func (f Facts) Encode(number int) (labels, annotations map[string]string) {
 		"content":        f.Content,
 		"digest":         shorten(strings.TrimPrefix(f.Digest, digestPrefix)),
 		"commit":         f.Commit,
+		"values-files":   f.ValuesFiles,
 		"patches":        shorten(f.Patches),
 		"namespace":      f.Namespace,
 		"metadata":       f.Metadata,
@@ -133,6 +140,8 @@ func (f Facts) Encode(number int) (labels, annotations map[string]string) {
 	})
 	annotations = prefixed(map[string]string{
 		"reason":         f.Reason,
+		"address":        f.Address,
+		"dependencies":   f.Dependencies,
 		"test-error":     f.TestError,
 		"adopted":        strings.Join(f.Adopted, "\n"),
 		"ignored-values": strings.Join(f.IgnoredValues, "\n"),
@@ -170,6 +179,7 @@ func Decode(number int, labels, annotations map[string]string) Facts {
 		f.Heartbeat = time.UnixMilli(ms)
 	}
 	f.Reason, f.TestError = annotations[Prefix+"reason"], annotations[Prefix+"test-error"]
+	f.Address, f.Dependencies, f.ValuesFiles = annotations[Prefix+"address"], annotations[Prefix+"dependencies"], label("values-files")
 	f.Retained = decodeRetained(annotations[Prefix+"retained"])
 	if a := annotations[Prefix+"adopted"]; a != "" {
 		f.Adopted = strings.Split(a, "\n")

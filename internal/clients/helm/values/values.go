@@ -59,7 +59,7 @@ func Compose(docs []Document, sets []Set, o Options) (v Values, secrets []string
 			if d.Secret {
 				secrets = append(secrets, Scalars(m)...)
 			}
-			merge(v, m)
+			Merge(v, m)
 		}
 	}
 	for _, s := range sets {
@@ -72,13 +72,13 @@ func Compose(docs []Document, sets []Set, o Options) (v Values, secrets []string
 	return v, secrets, nil
 }
 
-// merge writes src over dst, which takes ownership of src's maps and lists.
-func merge(dst, src Values) {
+// Merge writes src over dst, which takes ownership of src's maps and lists.
+func Merge(dst, src Values) {
 	for k, v := range src {
 		from, fromMap := v.(Values)
 		into, intoMap := dst[k].(Values)
 		if fromMap && intoMap {
-			merge(into, from)
+			Merge(into, from)
 			continue
 		}
 		dst[k] = v
