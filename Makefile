@@ -10,7 +10,7 @@ XPKGS   := $(foreach p,$(PLATFORMS),_output/$(p)/provider-helm.xpkg)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 MODULES := . hack/tools hack/crossplane
 
-.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-node bench bench-scale run package publish clean
+.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-budget test-node bench bench-scale run package publish clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -48,6 +48,9 @@ test-faults: tools ## Run every case of the decision model, the whole fault swee
 test-crossplane: tools ## Test the package and the example Compositions on real Crossplane
 	go -C hack/crossplane build -o $(BIN)/ tool ./function ./xpkg
 	go test -count 1 -timeout 30m -tags crossplane $(GOTESTFLAGS) ./test/crossplane/...
+
+test-budget: tools ## Take 200 claims through an UpgradeBudget on real Crossplane
+	CLAIMS=all $(MAKE) test-crossplane GOTESTFLAGS='-run FiveClaims $(GOTESTFLAGS)'
 
 # The node has no route out, so all that needs the network happens before it starts.
 test-node: tools build ## Test with real Pods, on a node in private namespaces or on KUBECONFIG_FILE=...

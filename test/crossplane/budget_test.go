@@ -5,6 +5,7 @@ package crossplane
 import (
 	"encoding/base64"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -16,9 +17,14 @@ import (
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
-// 200 claims in 20 namespaces, on two shards that have only the rights that Crossplane gives.
+// The claims are in 20 namespaces, on two shards that have only the rights that Crossplane gives. There are
+// 20 of them, or with CLAIMS=all 200.
 func TestABadEditOfACompositionReachesFiveClaims(t *testing.T) {
-	const claims, places, remote = 200, 5, 10
+	const places, remote = 5, 6
+	claims := 20
+	if os.Getenv("CLAIMS") == "all" {
+		claims = 200
+	}
 	w := startCrossplane(t)
 	w.testInstall(t)
 	account := w.rollOut(t, w.ours(), "")
@@ -70,7 +76,7 @@ func TestABadEditOfACompositionReachesFiveClaims(t *testing.T) {
 		began, last := time.Now(), ""
 		for done := false; !done; {
 			harness.Eventually(t, func() error {
-				time.Sleep(time.Second)
+				time.Sleep(3 * time.Second)
 				got := map[string]int{}
 				for _, r := range w.control.List(t, harness.Ref{APIVersion: harness.ClusterScoped.APIVersion(), Kind: "Release"}) {
 					got[r.Field("status.atProvider.deployed.version")+" "+r.Condition("Ready").Reason]++

@@ -15,8 +15,8 @@ type Wanted struct {
 	Reference reference.Reference
 	// Chart is what the reference gave, if it has been downloaded.
 	Chart *Chart
-	// Follows is true if any other content than the revision's is a change: after a refresh, and with Resumes.
-	Follows bool
+	// TooNew is true if that is other content under the deployed version, and younger than minAge.
+	TooNew bool
 	// Resumes is true if the revision has gone back from a chart that the reference had given since.
 	Resumes bool
 	Values  WantedValues
@@ -79,7 +79,7 @@ func compare(d *Desired, now time.Time, m *State, r Release) Comparison {
 		Force: forceFor(d, r.History, m.SpentForce), Namespace: have.Namespace,
 	}
 	want.Resumes = keptRevision(d, r.History).Content != last.Content
-	want.Follows = want.Resumes || m.Chart != nil && m.Chart.Refreshed && republishedUntil(d, now, r, m.Chart).IsZero()
+	want.TooNew = !republishedUntil(d, now, r, m.Chart).IsZero()
 	if d.KeepsNamespace {
 		want.Namespace = labels.Namespace
 	}
@@ -90,7 +90,8 @@ func compare(d *Desired, now time.Time, m *State, r Release) Comparison {
 // if there are no changes and the verdict needs no download.
 func IsUpToDate(want Wanted, have Deployed) Comparison {
 	c := Comparison{Changes: otherChanges(want, have)}
-	known := knownToMatch(want, have) && !want.Follows
+	refreshed := want.Chart != nil && want.Chart.Refreshed && !want.TooNew
+	known := knownToMatch(want, have) && !refreshed && !want.Resumes
 	switch {
 	case known && (want.Chart == nil || len(c.Changes) == 0):
 	case known:
