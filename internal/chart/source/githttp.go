@@ -65,7 +65,7 @@ func (s gitSource) dialHTTP(ctx context.Context, protocol git.Protocol) (git.Ses
 }
 
 func (s gitSource) refsLimit() transport.Limit {
-	return transport.Limit{s.options.MaxIndexBytes, transport.TooLarge("the list of refs", s.options.MaxIndexBytes, "--max-index-size")}
+	return transport.Limit{Bytes: s.options.MaxIndexBytes, Err: transport.TooLarge("the list of refs", s.options.MaxIndexBytes, "--max-index-size")}
 }
 
 // A gitAsker makes the requests of one session.

@@ -321,10 +321,10 @@ func TestMinAge(t *testing.T) {
 		want, refusal     string
 		held              reference.TooNew
 	}{
-		"ExactlyOldEnough":    {version: "1.x", want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
-		"NoVersion":           {want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
-		"TagSpelledLikeRange": {version: "1", want: "1.1.0", held: reference.TooNew{"1.2.0", dates["1.2.0"], undated}},
-		"ADayLater":           {version: "1.x", later: day, want: "1.2.0", held: reference.TooNew{"1.3.0", dates["1.3.0"], undated}},
+		"ExactlyOldEnough":    {version: "1.x", want: "1.1.0", held: reference.TooNew{Version: "1.2.0", Published: dates["1.2.0"], Undated: undated}},
+		"NoVersion":           {want: "1.1.0", held: reference.TooNew{Version: "1.2.0", Published: dates["1.2.0"], Undated: undated}},
+		"TagSpelledLikeRange": {version: "1", want: "1.1.0", held: reference.TooNew{Version: "1.2.0", Published: dates["1.2.0"], Undated: undated}},
+		"ADayLater":           {version: "1.x", later: day, want: "1.2.0", held: reference.TooNew{Version: "1.3.0", Published: dates["1.3.0"], Undated: undated}},
 		"AllDatedAreOld":      {version: "1.x", later: 9 * day, want: "1.3.0", held: reference.TooNew{Undated: undated}},
 		"NothingNewer":        {version: "<1.2", want: "1.1.0"},
 		"NeverDowngrades":     {version: "1.x", deployed: "1.3.0", want: "1.3.0", held: reference.TooNew{Undated: undated}},
@@ -333,7 +333,7 @@ func TestMinAge(t *testing.T) {
 		"UpgradesFromFloor":   {version: "<1.2", deployed: "1.0.0", want: "1.1.0"},
 		"RangeWasLowered":     {version: "<1.2", deployed: "2.0.0", want: "1.1.0"},
 		"RangeExcludesIt":     {version: "1.x", deployed: "1.2.0-rc.1", refusal: "excludes the deployed version 1.2.0-rc.1"},
-		"LeavesPreRelease":    {version: "1.x", deployed: "1.2.0-rc.1", later: day, want: "1.2.0", held: reference.TooNew{"1.3.0", dates["1.3.0"], undated}},
+		"LeavesPreRelease":    {version: "1.x", deployed: "1.2.0-rc.1", later: day, want: "1.2.0", held: reference.TooNew{Version: "1.3.0", Published: dates["1.3.0"], Undated: undated}},
 		"ExactDoesNotWait":    {version: "2.0.0", want: "2.0.0"},
 		"DeployedIsWithdrawn": {version: "1.x", deployed: "1.2.5", refusal: "no longer has the deployed version 1.2.5"},
 		"NoneOldEnough":       {version: "2.x", refusal: "2.0.0 will be at 2026-06-12T23:00:00Z"},

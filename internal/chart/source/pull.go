@@ -223,9 +223,9 @@ func (p *pull) loginAt(u *url.URL) string {
 }
 
 func (p *pull) archiveLimit() transport.Limit {
-	return transport.Limit{p.options.MaxArchiveBytes, transport.TooLarge("the archive", p.options.MaxArchiveBytes, "--max-chart-size")}
+	return transport.Limit{Bytes: p.options.MaxArchiveBytes, Err: transport.TooLarge("the archive", p.options.MaxArchiveBytes, "--max-chart-size")}
 }
 
 func (p *pull) indexLimit() transport.Limit {
-	return transport.Limit{p.options.MaxIndexBytes, transport.TooLarge("it", p.options.MaxIndexBytes, "--max-index-size")}
+	return transport.Limit{Bytes: p.options.MaxIndexBytes, Err: transport.TooLarge("it", p.options.MaxIndexBytes, "--max-index-size")}
 }

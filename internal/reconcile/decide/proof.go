@@ -151,8 +151,10 @@ func withDeployed(d *Desired, s common.RolloutStatus, x Decision, chart *Chart) 
 	// Only an upgrade of ours leaves a change with its proof, or the rollback of one that failed.
 	rolledBack := s.Record != last.UID && (last.Source == "" || last.Rollback && base.UID != s.Record)
 	s.Proofs = slices.DeleteFunc(proofs, func(p common.Proof) bool { return p.RolloutChange == now || rolledBack && p.RolloutChange == left })
+	if s.Deployed != nil || s.ID != now.ID {
+		s.State, s.ReadySince = "", ""
+	}
 	s.Deployed, s.Record = &now, last.UID
-	s.State, s.ReadySince = "", ""
 	return s
 }
 

@@ -165,6 +165,8 @@ func awaitRollout(d *Desired, o *Observed, n Need, changedAt time.Time) (x Step,
 		return x, n.Values && o.Now.Before(spread)
 	case p.Stage == Behind && g.Cycle != "":
 		x = stall(common.ReasonDependencyCycle, "rollout.after forms a cycle, %s: remove one of its links", g.Cycle)
+	case p.Stage == Troubled && n.ID+n.Version != "":
+		x = wait(reason, time.Time{}, "Release %s, which goes first with %s, %s", p.Name, cmp.Or(n.ID, n.Version), p.Why)
 	default:
 		x = wait(reason, time.Time{}, "Release %s, which goes first, %s", p.Name, p.Why)
 	}

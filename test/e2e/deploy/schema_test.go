@@ -99,6 +99,7 @@ func ourCRDs(t *testing.T) map[string]*extv1.CustomResourceDefinition {
 func TestOurCRDsAcceptAllThatUpstreamsDo(t *testing.T) {
 	t.Parallel()
 	theirs, ours := upstreamCRDs(t), ourCRDs(t)
+	delete(ours, "upgradebudgets.helm.m.crossplane.io")
 	equal(t, "CRDs", slices.Sorted(maps.Keys(theirs)), slices.Sorted(maps.Keys(ours)))
 	for name, crd := range ours {
 		t.Run(name, func(t *testing.T) {

@@ -20,7 +20,8 @@ import (
 var format2Fields = []string{
 	"metadata.annotations[helm.crossplane.io/target]", "metadata.annotations[helm.crossplane.io/imported]",
 	"status.atProvider.commit", "status.atProvider.newerVersion", "status.atProvider.notes", "status.atProvider.ignoredValues",
-	"status.atProvider.ownedRecord", "status.atProvider.lastHandledForce", "status.atProvider.rollout", "status.atProvider.refreshPending",
+	"status.atProvider.ownedRecord", "status.atProvider.lastHandledForce", "status.atProvider.refreshPending",
+	"status.atProvider.rollout.id", "status.atProvider.rollout.readySince", "status.atProvider.rollout.waitingFor",
 }
 
 // longAgo is old enough for a minAge of 50 years.
