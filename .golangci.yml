@@ -24,25 +24,29 @@ linters:
           list-mode: lax
           files: ["**/internal/controller/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
         reconcile:
           list-mode: lax
           files: ["**/internal/reconcile/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
         clients:
           list-mode: lax
           files: ["**/internal/clients/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
         chart:
           list-mode: lax
           files: ["**/internal/chart/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}
@@ -50,7 +54,8 @@ linters:
           list-mode: lax
           files: ["**/internal/kube/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}
@@ -59,7 +64,8 @@ linters:
           list-mode: lax
           files: ["**/internal/schedule/**", "**/internal/redact/**", "**/internal/metrics/**", "!$test"]
           deny:
-            - {pkg: github.com/providerhelm/provider-helm/internal/cli, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli$, desc: it is a folder above this one}
+            - {pkg: github.com/providerhelm/provider-helm/internal/cli/, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/controller, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/reconcile, desc: it is a folder above this one}
             - {pkg: github.com/providerhelm/provider-helm/internal/clients, desc: it is a folder above this one}

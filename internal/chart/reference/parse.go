@@ -17,6 +17,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/kube/cluster/address"
 )
 
+// The schemes of a Reference.
 const (
 	SchemeHTTP  = "http"
 	SchemeHTTPS = "https"
@@ -26,6 +27,7 @@ const (
 
 var chartSchemes = []string{SchemeHTTPS, SchemeHTTP, SchemeOCI}
 
+// DigestPattern matches a SHA-256 digest.
 var DigestPattern = regexp.MustCompile(`^sha256:[a-f0-9]{64}$`)
 
 // Spec holds the fields of spec.forProvider.chart that choose a chart.

@@ -13,8 +13,10 @@ import (
 	"github.com/Masterminds/semver/v3"
 )
 
+// A Kind is a kind of host.
 type Kind int
 
+// The kinds.
 const (
 	KindArchive Kind = iota + 1
 	KindRepository
@@ -242,6 +244,7 @@ func (r Reference) Under(prefix string) bool {
 	return !slices.Contains(segments, "..") && PathUnder(r.Path, p.EscapedPath())
 }
 
+// PathUnder reports whether a path starts with a prefix, by whole segments.
 func PathUnder(path, prefix string) bool {
 	return strings.HasPrefix(path+"/", strings.TrimRight(prefix, "/")+"/")
 }

@@ -21,8 +21,10 @@ func IsExact(s string) bool {
 	return err == nil && threeNumbers.MatchString(s)
 }
 
-// An OCI tag cannot hold "+", so Helm writes "_" for it.
-func TagVersion(tag string) string     { return strings.ReplaceAll(tag, "_", "+") }
+// TagVersion returns the version of an OCI tag. A tag cannot hold "+", so Helm writes "_" for it.
+func TagVersion(tag string) string { return strings.ReplaceAll(tag, "_", "+") }
+
+// VersionTag is the reverse of TagVersion.
 func VersionTag(version string) string { return strings.ReplaceAll(version, "+", "_") }
 
 // matcher returns the test for a wanted version or range. Build metadata counts
@@ -38,6 +40,7 @@ func matcher(want string) func(*semver.Version) bool {
 	return func(v *semver.Version) bool { return err == nil && c.Check(v) }
 }
 
+// Satisfies reports whether a version is the wanted one, or in the wanted range.
 func Satisfies(version, want string) bool {
 	v, err := semver.NewVersion(version)
 	return err == nil && matcher(want)(v)

@@ -19,6 +19,7 @@ type Limit struct {
 	Err   error
 }
 
+// FixedLimit returns a limit that no flag raises.
 func FixedLimit(bytes int64) Limit {
 	return Limit{bytes, Failf("it is larger than the limit of %s", loader.ByteSize(bytes))}
 }
@@ -47,6 +48,7 @@ type Request struct {
 	Have Validators
 }
 
+// ErrNotModified means that the host still has the version in the Request's Have.
 var ErrNotModified = errors.New("not modified")
 
 // Validators tell one version of a file from the next. The zero value has none.
@@ -114,6 +116,7 @@ func (c *Client) Get(ctx context.Context, r Request, header http.Header) (io.Rea
 	return nil, Validators{}, err
 }
 
+// Authorize adds a login to a request, unless it is empty.
 func Authorize(req *http.Request, login auth.Credential) {
 	switch {
 	case login.AccessToken != "":

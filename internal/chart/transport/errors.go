@@ -32,6 +32,7 @@ type Failure struct {
 func (f *Failure) Error() string { return f.Text }
 func (f *Failure) Unwrap() error { return f.Cause }
 
+// Failf returns a Failure with no cause.
 func Failf(format string, args ...any) error {
 	return &Failure{Text: fmt.Sprintf(format, args...)}
 }
@@ -42,6 +43,7 @@ func MissingOrDenied(err error) bool {
 	return errors.Is(err, reference.ErrNotFound) || errors.Is(err, ErrDenied)
 }
 
+// TooLarge returns the error for passing a limit that a flag raises.
 func TooLarge(what string, limit int64, flag string) error {
 	return Failf("%s is larger than the limit of %s (the provider's flag %s)", what, loader.ByteSize(limit), flag)
 }
@@ -51,6 +53,7 @@ func statusText(code int) string {
 	return strings.TrimSpace(fmt.Sprintf("%d %s", code, http.StatusText(code)))
 }
 
+// StatusFailure returns the error for an HTTP status.
 func StatusFailure(code int) error {
 	f := &Failure{Text: "the host answered " + statusText(code)}
 	switch code {

@@ -28,6 +28,7 @@ type pause struct {
 	until  time.Time
 }
 
+// NewThrottle returns a Throttle that holds no host back yet.
 func NewThrottle(now func() time.Time) *Throttle {
 	// lru.New fails only for a capacity below one.
 	pauses, _ := lru.New[throttleKey, pause](maxThrottled)

@@ -20,6 +20,7 @@ import (
 )
 
 const (
+	// UserAgent names the provider to a host.
 	UserAgent    = "provider-helm"
 	maxRedirects = 10
 	// minProgress is what a response must deliver within each time-out, so that a

@@ -115,7 +115,7 @@ func newFleet(r *rand.Rand, waves bool, budgets int) *fleet {
 }
 
 // pass gives a Release one pass. With fresh, its copy of the budgets has caught up.
-func (f *fleet) pass(m *fleetMember, fresh bool) decide.Decision {
+func (f *fleet) pass(m *fleetMember, fresh bool) {
 	if fresh {
 		m.budgets = slices.Clone(f.budgets)
 	}
@@ -129,7 +129,7 @@ func (f *fleet) pass(m *fleetMember, fresh bool) decide.Decision {
 		}
 	}
 	before, ran := m.history.Last().UID, slices.ContainsFunc(m.records, func(r record) bool { return r.chart == m.want.chart })
-	x := m.world.pass()
+	x := m.pass()
 	if x.Starts() && x.Action != decide.Resolve {
 		fmt.Fprintf(&f.log, "%v %s: %s for %v: %v\n", f.now.Sub(epoch), m.name.Name, x.Action, m.want, describe(m.history))
 	}
@@ -143,7 +143,6 @@ func (f *fleet) pass(m *fleetMember, fresh bool) decide.Decision {
 		}
 	}
 	f.auditBudgets()
-	return x
 }
 
 func (f *fleet) auditBudgets() {
@@ -245,9 +244,10 @@ func (f *fleet) disturb(specs *[]payload) {
 	switch what {
 	case "chart", "values", "revert":
 		next := pick(f.Rand, *specs...)
-		if what == "chart" {
+		switch what {
+		case "chart":
 			next = payload{chart: "c" + number, values: last.values, flaw: flaw}
-		} else if what == "values" {
+		case "values":
 			next = payload{chart: last.chart, values: "v" + number, flaw: flaw}
 		}
 		// A flaw lies in the one part that an edit brings, so no other edit builds on it.

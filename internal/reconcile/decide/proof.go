@@ -90,7 +90,7 @@ func track(d *Desired, o *Observed, m State, x Decision, chart *Chart) (Decision
 	case x.Follows() && !x.Action.deploys():
 	case x.Follows():
 		s.State = stateOfAttempt(x)
-	case x.Release == nil || x.Release.OtherOwner != "":
+	case !isCompared(d, x):
 		m.HealthySince = time.Time{}
 	default:
 		s = withDeployed(d, s, x, chart)
@@ -102,6 +102,12 @@ func track(d *Desired, o *Observed, m State, x Decision, chart *Chart) (Decision
 	s.Place, placeMoves = placeAfter(d, o, &m, s, x)
 	m.Rollout, x.Until = &s, earliest(x.Until, valuesMove, soakMoves, placeMoves)
 	return x, m
+}
+
+// isCompared reports whether a decision has held the Helm release that the spec names against the spec.
+func isCompared(d *Desired, x Decision) bool {
+	r := x.Release
+	return r != nil && x.Action != Blocked && r.OtherOwner == "" && r.Summary.Corrupt == "" && SamePlace(r.Place, d.Target)
 }
 
 // presentValues returns the values that later waves are told of, and when that changes. New ones are withheld
@@ -164,6 +170,8 @@ func withHealth(d *Desired, o *Observed, m *State, s common.RolloutStatus, x Dec
 	live := cmp.Or(o.Live, &Live{})
 	checked := x.ChecksHealth && o.Live != nil && !live.HealthUnknown
 	ready := !s.Pending && x.Ready == ReadyFromObjects && o.Live != nil && live.NotReady == nil
+	// The spec may have moved on before the deployed change became healthy.
+	leftInGoodOrder := s.Pending && hasSucceeded(d, m, x.Release.History.Last())
 	wasState, proof := s.State, proofOf(s)
 	s.State, s.Unhealthy = stateOfAttempt(x), live.HealthProblem
 	if s.ID = ""; ready {
@@ -185,7 +193,7 @@ func withHealth(d *Desired, o *Observed, m *State, s common.RolloutStatus, x Dec
 			s.State, overdue = common.RolloutFailed, time.Time{}
 		}
 		return s, time.Time{}, overdue
-	case proof == nil && !ready && !(s.Pending && hasSucceeded(d, m, x.Release.History.Last())):
+	case proof == nil && !ready && !leftInGoodOrder:
 		return s, time.Time{}, time.Time{}
 	}
 

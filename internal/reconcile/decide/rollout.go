@@ -132,9 +132,10 @@ func (s Standing) shortfall(what string, soak time.Duration, matches func(common
 	runs := r.Deployed != nil && matches(*r.Deployed)
 	// Trouble with a later change says nothing of this one, unless the Release still runs this one and is unhealthy.
 	ahead := r.Pending && r.Unhealthy == "" || !runs
+	passed := proved && ahead
 	out := Shortfall{Name: s.Name}
 	switch {
-	case s.Trouble != "" && !(proved && ahead):
+	case s.Trouble != "" && !passed:
 		out.Stage, out.Why = Troubled, s.Trouble
 	case proved:
 		out.Stage = Proved
