@@ -75,6 +75,8 @@ linters:
         helm:
           list-mode: lax
           files: ["$all", "!**/internal/clients/helm/**", "!**/internal/chart/**", "!**/test/**", "!$test"]
+          allow:
+            - helm.sh/helm/v3/pkg/helmpath # import finds the Helm CLI's repositories.
           deny:
             - {pkg: helm.sh, desc: only chart and clients/helm import Helm}
         helm4:

@@ -4,12 +4,11 @@ import (
 	"os"
 
 	"github.com/providerhelm/provider-helm/apis/common"
-	"github.com/providerhelm/provider-helm/internal/clients/helm"
 )
 
 // HelmSources returns the repositories of the user's Helm CLI, with their logins and certificates.
 func HelmSources() (sources []Source, err error) {
-	repositories, err := helm.Repositories()
+	repositories, err := knownRepositories()
 	for _, r := range repositories {
 		s := Source{Chart: common.Chart{Repository: r.URL, PassCredentials: r.PassCredentials}, InsecureSkipTLSVerify: r.InsecureSkipTLSVerify, Secret: map[string][]byte{}}
 		if r.Password != "" {

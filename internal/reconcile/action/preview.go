@@ -27,7 +27,7 @@ func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, secrets
 	return p, secrets, err
 }
 
-// DiffersFromStored is helm.Client.Unexplained for the spec and the chart of a request.
+// DiffersFromStored is helm.Client.DiffersFromStored for the spec and the chart of a request.
 func (r *Runner) DiffersFromStored(ctx context.Context, c *helm.Client, req Request, foreignLabels string) (refs []manifest.Ref, err error) {
 	err = r.do(ctx, c, req, func(ctx context.Context, j *job) (err error) {
 		refs, err = j.client.DiffersFromStored(ctx, j.deployment(), foreignLabels)

@@ -1,4 +1,4 @@
-package helm
+package importer
 
 import (
 	"cmp"
@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// A Repository is one that helm repo add has stored.
-type Repository struct {
+// A knownRepository is one that helm repo add has stored.
+type knownRepository struct {
 	URL      string `json:"url"`
 	Username string `json:"username"`
 	Password string `json:"password"`
@@ -23,8 +23,8 @@ type Repository struct {
 	PassCredentials       bool `json:"pass_credentials_all"`
 }
 
-// Repositories returns those of the user's Helm CLI.
-func Repositories() ([]Repository, error) {
+// knownRepositories returns those of the user's Helm CLI.
+func knownRepositories() ([]knownRepository, error) {
 	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
 	text, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -34,7 +34,7 @@ func Repositories() ([]Repository, error) {
 		return nil, err
 	}
 	var file struct {
-		Repositories []Repository `json:"repositories"`
+		Repositories []knownRepository `json:"repositories"`
 	}
 	// The decoder's own error could quote a password.
 	if yaml.Unmarshal(text, &file) != nil {
