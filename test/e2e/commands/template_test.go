@@ -97,3 +97,18 @@ func TestCompletionOffersCommandsFlagsAndContexts(t *testing.T) {
 	cmd.Run(t, "--completion-bash", "diff", "--context", "").Expect(t, 0, "production")
 	cmd.Run(t, "diff", "--help").Expect(t, 0, "Examples:", "--kubeconfig").Hides(t, "--poll")
 }
+
+func TestTemplateAndDiffKnowValuesFilesAndBudgets(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	chart := chartOf("1.0.0", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {size: "{{ .Values.size }}"}}`)
+	chart.Values, chart.Files["large.yaml"] = "size: small", "{size: large, sise: mistyped}"
+	r := c.Release(harness.Namespaced, "web", serve(t, chart))
+	r.Wait(harness.Ready)
+	patch := forProvider("chart: {valuesFiles: [large.yaml]}")
+	harness.Command{Stdin: edited(c, r, patch)}.Run(t, "template", "-f", "-").Expect(t, 0, "large", "does not read the value sise")
+	comesTrue(c, r, patch, harness.All(harness.Ready, harness.Revision(2)))
+
+	c.Control.Apply(t, c.Expand(`{apiVersion: helm.m.crossplane.io/v1beta1, kind: UpgradeBudget, metadata: {name: "${NS}"}, spec: {selector: {}, namespaces: ["${NS}"], maxUnavailable: 0}}`))
+	runDiff(c, edited(c, r, forProvider("chart: {valuesFiles: null}"))).Expect(t, 2, "would wait for an UpgradeBudget", "maxUnavailable is 0", "small")
+}
