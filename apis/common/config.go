@@ -60,11 +60,54 @@ const (
 )
 
 // An Identity is a cloud login to the target cluster.
+// +kubebuilder:validation:XValidation:rule="!has(self.aws) || self.type == 'AWSWebIdentityCredentials'",message="aws needs the type AWSWebIdentityCredentials"
 type Identity struct {
 	// Type of the login.
 	Type IdentityType `json:"type"`
 
 	ProviderCredentials `json:",inline"`
+
+	// AWS holds the options of the type AWSWebIdentityCredentials.
+	// +optional
+	AWS *AWSIdentity `json:"aws,omitempty"`
+}
+
+// AWSIdentity holds the options of a login to EKS.
+type AWSIdentity struct {
+	// AssumeRoleChain lists the roles to assume in turn, starting from the provider's own
+	// identity. The last one logs in to the cluster, which may be in another account.
+	// +kubebuilder:validation:MaxItems=10
+	// +optional
+	AssumeRoleChain []AssumeRole `json:"assumeRoleChain,omitempty"`
+}
+
+// An AssumeRole is one link of a chain of roles.
+type AssumeRole struct {
+	// RoleARN names the role, as in arn:aws:iam::111122223333:role/deployer.
+	// +kubebuilder:validation:Pattern=`^arn:[a-z-]+:iam::[0-9]{12}:role/.+$`
+	RoleARN string `json:"roleARN"`
+
+	// ExternalID is the one that the role's trust policy asks for, if any.
+	// +optional
+	ExternalID string `json:"externalID,omitempty"`
+}
+
+// ClusterStatus is what the connections of a ProviderConfig's Releases know of its cluster.
+type ClusterStatus struct {
+	// Reachable is false while the cluster gives no answer at all.
+	Reachable bool `json:"reachable"`
+
+	// Since is when that was first seen.
+	// +optional
+	Since Instant `json:"since,omitempty"`
+
+	// Version of Kubernetes, once a deploy has asked for it.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Message says why the cluster is not reachable.
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // A ChartCredential is the login for the charts under one URL.

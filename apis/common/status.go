@@ -102,6 +102,10 @@ type Observation struct {
 	// +optional
 	Target *Target `json:"target,omitempty"`
 
+	// ServerHash is a hash of the address of the cluster on which the Helm release was last seen.
+	// +optional
+	ServerHash string `json:"serverHash,omitempty"`
+
 	// OwnedRecord is the UID of a Helm record that shows the release to be this
 	// Release's. Without it or the owner label, the release is never uninstalled.
 	// +optional

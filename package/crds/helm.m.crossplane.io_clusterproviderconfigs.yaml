@@ -181,6 +181,30 @@ spec:
                 description: Identity is a cloud login that supplies the kubeconfig's
                   user.
                 properties:
+                  aws:
+                    description: AWS holds the options of the type AWSWebIdentityCredentials.
+                    properties:
+                      assumeRoleChain:
+                        description: |-
+                          AssumeRoleChain lists the roles to assume in turn, starting from the provider's own
+                          identity. The last one logs in to the cluster, which may be in another account.
+                        items:
+                          description: An AssumeRole is one link of a chain of roles.
+                          properties:
+                            externalID:
+                              description: ExternalID is the one that the role's trust
+                                policy asks for, if any.
+                              type: string
+                            roleARN:
+                              description: RoleARN names the role, as in arn:aws:iam::111122223333:role/deployer.
+                              pattern: ^arn:[a-z-]+:iam::[0-9]{12}:role/.+$
+                              type: string
+                          required:
+                          - roleARN
+                          type: object
+                        maxItems: 10
+                        type: array
+                    type: object
                   env:
                     description: |-
                       Env is a reference to an environment variable that contains credentials
@@ -245,6 +269,9 @@ spec:
                 - source
                 - type
                 type: object
+                x-kubernetes-validations:
+                - message: aws needs the type AWSWebIdentityCredentials
+                  rule: '!has(self.aws) || self.type == ''AWSWebIdentityCredentials'''
               requireServiceAccount:
                 description: RequireServiceAccount refuses Releases that set no serviceAccountName.
                 type: boolean
@@ -254,6 +281,26 @@ spec:
           status:
             description: Status is the observed state.
             properties:
+              cluster:
+                description: Cluster is unset until a Release has used this config.
+                properties:
+                  message:
+                    description: Message says why the cluster is not reachable.
+                    type: string
+                  reachable:
+                    description: Reachable is false while the cluster gives no answer
+                      at all.
+                    type: boolean
+                  since:
+                    description: Since is when that was first seen.
+                    type: string
+                  version:
+                    description: Version of Kubernetes, once a deploy has asked for
+                      it.
+                    type: string
+                required:
+                - reachable
+                type: object
               conditions:
                 description: Conditions of the resource.
                 items:

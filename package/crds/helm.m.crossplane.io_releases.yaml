@@ -2509,6 +2509,10 @@ spec:
                           this one's upgrade back.
                         type: string
                     type: object
+                  serverHash:
+                    description: ServerHash is a hash of the address of the cluster
+                      on which the Helm release was last seen.
+                    type: string
                   source:
                     description: Source is the address that the last revision's chart
                       came from, which may be a mirror's.

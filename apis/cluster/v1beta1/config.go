@@ -38,6 +38,10 @@ type ProviderConfigList struct {
 // ProviderConfigStatus is the observed state of a ProviderConfig.
 type ProviderConfigStatus struct {
 	xpv2.ProviderConfigStatus `json:",inline"`
+
+	// Cluster is unset until a Release has used this config.
+	// +optional
+	Cluster *common.ClusterStatus `json:"cluster,omitempty"`
 }
 
 // A ProviderConfigUsage keeps a ProviderConfig while a Release uses it.

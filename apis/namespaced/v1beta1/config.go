@@ -42,6 +42,10 @@ type ProviderConfigList struct {
 // +kubebuilder:validation:XValidation:rule="!has(self.conditions) || self.conditions.all(c, c.lastTransitionTime == c.lastTransitionTime)",message="write lastTransitionTime in RFC 3339"
 type ProviderConfigStatus struct {
 	xpv2.ProviderConfigStatus `json:",inline"`
+
+	// Cluster is unset until a Release has used this config.
+	// +optional
+	Cluster *common.ClusterStatus `json:"cluster,omitempty"`
 }
 
 // A ClusterProviderConfig says how namespaced Releases reach one target cluster.

@@ -54,6 +54,7 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 		e.Cancel(errSuperseded)
 	}
 	e.report(s)
+	e.reportCluster(ctx, s)
 	return observation(s)
 }
 

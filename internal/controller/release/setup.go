@@ -10,6 +10,7 @@ package release
 import (
 	"context"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/controller"
@@ -56,6 +57,8 @@ type Provider struct {
 	// kube reads from the cache, and live from the API server.
 	kube client.Client
 	live client.Reader
+	// clusterWrites has, by a ProviderConfig's UID, the version whose status.cluster was last replaced.
+	clusterWrites sync.Map
 }
 
 // NewProvider returns a Provider, and starts to watch Secrets and ConfigMaps.

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
+
+	"github.com/providerhelm/provider-helm/apis/common"
 )
 
 const (
@@ -31,6 +33,25 @@ type breaker struct {
 	// unanswered counts the requests under way. None of them has been answered since quietSince.
 	unanswered int
 	quietSince time.Time
+	// testedAt is when a request last showed whether the cluster is reachable.
+	testedAt time.Time
+}
+
+// Status returns what the connection's requests so far show of the cluster, and makes none. Its Since is the
+// time of the last of them. It returns nil if there has been none.
+func (c *Connection) Status() *common.ClusterStatus {
+	b := &c.breaker
+	b.mu.Lock()
+	testedAt, failure := b.testedAt, b.last
+	b.mu.Unlock()
+	if testedAt.IsZero() {
+		return nil
+	}
+	s := &common.ClusterStatus{Reachable: failure == nil, Since: common.At(testedAt), Version: c.knownVersion()}
+	if failure != nil {
+		s.Message = failure.Error()
+	}
+	return s
 }
 
 // stalled reports whether a request that is sent now is likely to wait long.
@@ -59,6 +80,9 @@ func (b *breaker) RoundTrip(req *http.Request) (*http.Response, error) {
 		return nil, err // A cancelled request is not a failure of the cluster.
 	}
 	cause := unreachable(err)
+	if err == nil || cause != nil {
+		b.testedAt, b.last = time.Now(), nil
+	}
 	if cause == nil {
 		b.failures = 0
 		return resp, err

@@ -139,6 +139,9 @@ func (c *Connection) config() *rest.Config {
 	return &rest.Config{Host: c.host, UserAgent: userAgent, QPS: -1, WarningHandler: rest.NoWarnings{}, Transport: c.transport}
 }
 
+// Host returns the address of the cluster.
+func (c *Connection) Host() string { return c.host }
+
 // Dynamic returns a client for objects of any kind.
 func (c *Connection) Dynamic() dynamic.Interface { return c.dynamic }
 

@@ -44,6 +44,7 @@ type credentials struct {
 	identityType common.IdentityType
 	// identity is nil for the provider's own cloud identity.
 	identity []byte
+	roles    []common.AssumeRole
 }
 
 // A secretKey names one key of one Secret.
@@ -53,7 +54,7 @@ type secretKey struct{ namespace, name, key string }
 type key [sha256.Size]byte
 
 func (c credentials) key(impersonate string) key {
-	header := fmt.Appendf(nil, "%t %q %q %x %x", c.restricted, impersonate, c.identityType, sha256.Sum256(c.kubeconfig), sha256.Sum256(c.identity))
+	header := fmt.Appendf(nil, "%t %q %q %q %x %x", c.restricted, impersonate, c.identityType, c.roles, sha256.Sum256(c.kubeconfig), sha256.Sum256(c.identity))
 	return sha256.Sum256(header)
 }
 
@@ -76,7 +77,7 @@ func (p Policy) resolve(ctx context.Context, spec common.ProviderConfigSpec, nam
 	if id == nil {
 		return c, nil
 	}
-	c.identityType = id.Type
+	c.identityType, c.roles = id.Type, cmp.Or(id.AWS, &common.AWSIdentity{}).AssumeRoleChain
 	if c.identity, err = p.read(ctx, id.ProviderCredentials, namespace, read); err != nil {
 		return credentials{}, errors.Wrap(err, "cannot read the ProviderConfig's identity")
 	}

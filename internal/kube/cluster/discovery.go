@@ -69,6 +69,17 @@ func (c *Connection) APIs(ctx context.Context, notBefore time.Time) (*APIs, erro
 	return &cat.apis, nil
 }
 
+// knownVersion returns the version of Kubernetes if a discovery has found it, and otherwise "".
+func (c *Connection) knownVersion() string {
+	d := &c.discovery
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.latest == nil {
+		return ""
+	}
+	return d.latest.apis.Version.GitVersion
+}
+
 // RESTMapping returns the resource of a kind, in the preferred version if gvk
 // has none. It asks the cluster again before it reports a miss. The error
 // satisfies meta.IsNoMatchError only if the kind is definitely not served.

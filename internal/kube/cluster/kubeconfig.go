@@ -27,7 +27,7 @@ func (p *Pool) restConfig(c credentials) (*rest.Config, error) {
 	if err != nil || c.identityType == "" {
 		return cfg, err
 	}
-	login, err := identity.New(identity.Config{Type: c.identityType, Credentials: c.identity, Cluster: clusterName, Exec: cfg.ExecProvider, Client: p.logins})
+	login, err := identity.New(identity.Config{Type: c.identityType, Credentials: c.identity, Roles: c.roles, Cluster: clusterName, Exec: cfg.ExecProvider, Client: p.logins})
 	if err == nil && c.restricted && login.Unsafe != "" {
 		err = unsafeError(login.Unsafe)
 	}

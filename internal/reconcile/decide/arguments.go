@@ -21,6 +21,8 @@ type Arguments struct {
 	TakeOwnership bool
 	// Refreshed is true if the chart to deploy has changed under an unchanged reference.
 	Refreshed bool
+	// ClusterChanged is true for an Install on another cluster than the one that has the release.
+	ClusterChanged bool
 	// Leftovers are the objects of revisions whose records are lost, as far as status lists them.
 	// LeftoverCount counts all. An uninstall removes them.
 	Leftovers     []common.Object
@@ -44,6 +46,7 @@ func argumentsFor(d *Desired, o *Observed, r *subject, m *State, step Step) Argu
 	if d.Goal != Present && recordsLost(r, m) {
 		a.Leftovers, a.LeftoverCount = m.Seen.Objects, m.Seen.ObjectCount
 	}
+	a.ClusterChanged = step.Action == Install && recordsLost(r, m) && m.ServerHash != "" && m.ServerHash != r.ServerHash
 	if base, ok := r.History.Deployed(); ok && m.Chart != nil {
 		a.Refreshed = m.Chart.Refreshed && base.Source == d.Labels.Source && base.Content != m.Chart.Identity()
 	}

@@ -42,7 +42,9 @@ type Release struct {
 	Place common.Target
 	// Problem says why it could not be read. Nothing below is then set.
 	Problem *Problem
-	History revision.History
+	// ServerHash is a hash of the cluster's address.
+	ServerHash string
+	History    revision.History
 	// OtherOwner names another Release that owns it.
 	OtherOwner string
 	Summary    Summary

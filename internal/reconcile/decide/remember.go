@@ -23,7 +23,7 @@ func (m State) afterSeeing(d *Desired, now time.Time, r Release) State {
 		m = m.owning(d, r.History)
 	}
 	if len(r.History) > 0 && r.OtherOwner == "" {
-		m.Recorded = new(r.Place)
+		m.Recorded, m.ServerHash = new(r.Place), r.ServerHash
 	}
 	if last.Owner == d.Owner && last.State == revision.Deployed {
 		m.SpentForce = last.Force

@@ -53,6 +53,8 @@ type State struct {
 type Saved struct {
 	// Recorded is where the Helm release is.
 	Recorded *common.Target
+	// ServerHash is that of the Release when it last had records.
+	ServerHash string
 	// OwnedRecord is the UID of the last Helm record at the time when the release was last
 	// known to be this Release's, or ownedThroughUpstream.
 	OwnedRecord string

@@ -25,6 +25,9 @@ type Config struct {
 	// Namespace is empty for the cluster-scoped kinds.
 	Namespace string
 	Deleted   bool
+	// Object is the config as it was read, and Cluster is from its status.
+	Object  client.Object
+	Cluster *common.ClusterStatus
 	// version changes with the spec.
 	version string
 }
@@ -37,13 +40,13 @@ func ReadConfig(ctx context.Context, cp ControlPlane, r Release, t common.Target
 	switch {
 	case r.Scope == Cluster:
 		pc := &v1beta1.ProviderConfig{}
-		obj, fill = pc, func() { c.ProviderConfigSpec = pc.Spec }
+		obj, fill = pc, func() { c.ProviderConfigSpec, c.Cluster = pc.Spec, pc.Status.Cluster }
 	case t.ProviderConfigKind == kindConfig:
 		pc := &namespaced.ProviderConfig{}
-		obj, fill, c.Namespace = pc, func() { c.ProviderConfigSpec = pc.Spec }, r.GetNamespace()
+		obj, fill, c.Namespace = pc, func() { c.ProviderConfigSpec, c.Cluster = pc.Spec, pc.Status.Cluster }, r.GetNamespace()
 	case t.ProviderConfigKind == kindClusterConfig:
 		pc := &namespaced.ClusterProviderConfig{}
-		obj, fill = pc, func() { c.ClusterProviderConfigSpec = pc.Spec }
+		obj, fill = pc, func() { c.ClusterProviderConfigSpec, c.Cluster = pc.Spec, pc.Status.Cluster }
 	default:
 		return c, errors.Errorf("providerConfigRef.kind must be %s or %s", kindConfig, kindClusterConfig)
 	}
@@ -55,6 +58,7 @@ func ReadConfig(ctx context.Context, cp ControlPlane, r Release, t common.Target
 		return c, errors.Wrapf(err, "cannot read %s %s", t.ProviderConfigKind, t.ProviderConfig)
 	}
 	fill()
+	c.Object = obj
 	c.Deleted, c.version = meta.WasDeleted(obj), fmt.Sprint(obj.GetUID(), obj.GetGeneration())
 
 	allows := func(glob string) bool {

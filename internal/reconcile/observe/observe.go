@@ -10,6 +10,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/internal/kube/watch"
@@ -81,6 +82,14 @@ type Snapshot struct {
 // Client returns the client for a release that was read.
 func (s Snapshot) Client(place common.Target) *helm.Client { return find(s.clients, place).Client }
 
+// ClusterStatus returns what the connection for a release knows of its cluster, or nil.
+func (s Snapshot) ClusterStatus(place common.Target) *common.ClusterStatus {
+	if c := s.Client(place); c != nil {
+		return c.Connection().Status()
+	}
+	return nil
+}
+
 // HoldConnections keeps the clients' connections open until the result is called, even if the
 // Observer closes its clients meanwhile.
 func (s Snapshot) HoldConnections() (release func()) {
@@ -151,7 +160,7 @@ func (o *Observer) Follow(ctx context.Context, in inputs.Inputs, saved decide.Sa
 			h, _ := c.Known()
 			var wanted decide.Release
 			summarize := func(ctx context.Context) {
-				wanted = s.summarize(ctx, in, c.Client, decide.Release{Place: on.Place, History: h}, saved)
+				wanted = s.summarize(ctx, in, c.Client, decide.Release{Place: on.Place, History: h, ServerHash: on.ServerHash}, saved)
 			}
 			if o.readFrom(ctx, c.Connection(), in.Tenant(), summarize) == nil {
 				s.Wanted = o.withRetained(&s, in, wanted, saved)
@@ -186,7 +195,7 @@ func (o *Observer) readHistory(ctx context.Context, in inputs.Inputs, s *Snapsho
 			return s.unavailable(place, err), nil
 		}
 	}
-	r = decide.Release{Place: place, History: h}
+	r = decide.Release{Place: place, History: h, ServerHash: revision.Hash(c.Connection().Host())}
 	if r.OtherOwner, err = (peers{o.cp, in.Release}).otherOwner(ctx, in.Desired, place, h); err != nil || r.OtherOwner != "" {
 		return r, err
 	}

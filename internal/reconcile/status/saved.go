@@ -35,7 +35,7 @@ func Initial(s *common.ReleaseStatus, d decide.Desired) decide.State {
 func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desired) decide.Saved {
 	at := s.AtProvider
 	saved := decide.Saved{
-		Recorded: at.Target, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
+		Recorded: at.Target, ServerHash: at.ServerHash, OwnedRecord: at.OwnedRecord, SpentForce: at.LastHandledForce, NewerVersion: at.NewerVersion,
 		RefreshPending: at.RefreshPending, Rollout: at.Rollout,
 		Attempts: at.Attempts, HookRun: at.Apply, Hooks: at.Hooks, Plan: at.Plan,
 		AdoptionHeldAt: at.AdoptionHeldAt, AdoptionHeldFor: at.AdoptionHeldFor,
@@ -79,7 +79,7 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 func Store(s *common.ReleaseStatus, saved decide.Saved) *common.ReleaseStatus {
 	s, seen := s.DeepCopy(), saved.Seen
 	s.AtProvider = common.Observation{
-		Target: saved.Recorded, OwnedRecord: saved.OwnedRecord, LastHandledForce: saved.SpentForce, NewerVersion: saved.NewerVersion,
+		Target: saved.Recorded, ServerHash: saved.ServerHash, OwnedRecord: saved.OwnedRecord, LastHandledForce: saved.SpentForce, NewerVersion: saved.NewerVersion,
 		Attempts: saved.Attempts, Apply: saved.HookRun, Hooks: saved.Hooks, Plan: saved.Plan,
 		AdoptionHeldAt: saved.AdoptionHeldAt, AdoptionHeldFor: saved.AdoptionHeldFor,
 		Revision: seen.Revision, State: string(seen.State), ReleaseDescription: seen.Description,

@@ -20,12 +20,13 @@ import (
 
 // The reasons of the events that a pass gives. Operations give their own.
 const (
-	ReasonIgnoredInput event.Reason = "IgnoredInput"
-	reasonError        event.Reason = "ReconcileError"
-	reasonTestsFailed  event.Reason = "TestsFailed"
-	reasonDrifted      event.Reason = "DriftDetected"
-	reasonAbandoned    event.Reason = "Abandoned"
-	reasonLeftAlone    event.Reason = "LeftAlone"
+	ReasonIgnoredInput   event.Reason = "IgnoredInput"
+	reasonError          event.Reason = "ReconcileError"
+	reasonTestsFailed    event.Reason = "TestsFailed"
+	reasonDrifted        event.Reason = "DriftDetected"
+	reasonAbandoned      event.Reason = "Abandoned"
+	reasonClusterChanged event.Reason = "ClusterChanged"
+	reasonLeftAlone      event.Reason = "LeftAlone"
 )
 
 // A Report is what users are told of one pass.
@@ -58,6 +59,10 @@ func Of(previous *common.ReleaseStatus, d decide.Desired, o decide.Observed, x d
 	}
 	if x.LeftAlone != "" {
 		r.Warnings = append(r.Warnings, warning(reasonLeftAlone, "Nothing was uninstalled: "+x.LeftAlone))
+	}
+	if x.ClusterChanged && x.Starts() {
+		message := fmt.Sprintf("%s %s now leads to another cluster, so the release may still run on the old one: uninstall it there", d.Target.ProviderConfigKind, d.Target.ProviderConfig)
+		r.Warnings = append(r.Warnings, warning(reasonClusterChanged, message))
 	}
 	if x.Action == decide.Abandon {
 		r.Warnings = append(r.Warnings, warning(reasonAbandoned, x.Message))

@@ -8,12 +8,16 @@ import (
 	"regexp"
 	"time"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/arn"
 	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 	"github.com/pkg/errors"
+
+	"github.com/providerhelm/provider-helm/apis/common"
 )
 
 // eksTokenLifetime is how long EKS accepts a token, whatever its X-Amz-Expires says.
@@ -33,7 +37,7 @@ func newAWS(c Config) (Login, error) {
 		return Login{}, errors.New("it needs a kubeconfig whose cluster has the name or ARN of the EKS cluster")
 	}
 	return Login{fetch: func(ctx context.Context) (token, error) {
-		return eksToken(ctx, name, cmp.Or(region, "us-east-1"))
+		return eksToken(ctx, name, cmp.Or(region, "us-east-1"), c.Roles)
 	}}, nil
 }
 
@@ -54,7 +58,7 @@ func eksCluster(c Config) (name, region string) {
 }
 
 // eksToken signs a GetCallerIdentity request, which EKS sends to learn who we are.
-func eksToken(ctx context.Context, cluster, defaultRegion string) (token, error) {
+func eksToken(ctx context.Context, cluster, defaultRegion string, roles []common.AssumeRole) (token, error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(defaultRegion))
 	if err != nil {
 		return token{}, errors.Wrap(err, "cannot load the AWS configuration")
@@ -65,6 +69,21 @@ func eksToken(ctx context.Context, cluster, defaultRegion string) (token, error)
 	}
 	if err != nil {
 		return token{}, errors.Wrap(err, "cannot get AWS credentials")
+	}
+	for i, role := range roles {
+		cfg.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role.RoleARN, func(o *stscreds.AssumeRoleOptions) {
+			o.RoleSessionName, o.Duration = "provider-helm", time.Hour
+			if role.ExternalID != "" {
+				o.ExternalID = &role.ExternalID
+			}
+		}))
+		creds, err = cfg.Credentials.Retrieve(ctx)
+		if refused := smithy.APIError(nil); errors.As(err, &refused) {
+			return token{}, errors.Errorf("AWS refused identity.aws.assumeRoleChain[%d] (%s): check the trust policy of %s, and externalID", i, refused.ErrorCode(), role.RoleARN)
+		}
+		if err != nil {
+			return token{}, errors.Wrapf(err, "cannot assume identity.aws.assumeRoleChain[%d]", i)
+		}
 	}
 	expiry := time.Now().Add(eksTokenLifetime)
 	if creds.CanExpire && creds.Expires.Before(expiry) {

@@ -21,6 +21,8 @@ type Config struct {
 	Type common.IdentityType
 	// Credentials is nil for the provider's own identity.
 	Credentials []byte
+	// Roles are assumed in turn, for AWS.
+	Roles []common.AssumeRole
 
 	// Cluster is the kubeconfig's name for the cluster.
 	Cluster string

@@ -359,6 +359,41 @@ func TestAWS(t *testing.T) {
 	}
 }
 
+func TestAWSRoleChain(t *testing.T) {
+	isolate(t)
+	const hub, spoke = "arn:aws:iam::111122223333:role/hub", "arn:aws:iam::444455556666:role/spoke"
+	// Each role trusts the key before it, and the last needs an external ID too.
+	keys := map[string]string{"OWN " + hub + " ": "HUB", "HUB " + spoke + " agreed": "SPOKE"}
+	sts := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, caller, _ := strings.Cut(r.Header.Get("Authorization"), "Credential=")
+		caller, _, _ = strings.Cut(caller, "/")
+		key := keys[caller+" "+r.FormValue("RoleArn")+" "+r.FormValue("ExternalId")]
+		if key == "" {
+			http.Error(w, `<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>`, http.StatusForbidden)
+			return
+		}
+		_, _ = fmt.Fprintf(w, `<AssumeRoleResponse><AssumeRoleResult><Credentials>
+<AccessKeyId>%s</AccessKeyId><SecretAccessKey>secret</SecretAccessKey><SessionToken>session</SessionToken><Expiration>%s</Expiration>
+</Credentials></AssumeRoleResult></AssumeRoleResponse>`, key, time.Now().Add(time.Hour).UTC().Format(time.RFC3339))
+	}))
+	defer sts.Close()
+	t.Setenv("AWS_ENDPOINT_URL_STS", sts.URL)
+	t.Setenv("AWS_ACCESS_KEY_ID", "OWN")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", "own")
+	login := func(externalID string) (string, error) {
+		roles := []common.AssumeRole{{RoleARN: hub}, {RoleARN: spoke, ExternalID: externalID}}
+		return newSession(t, must(New(Config{Type: common.IdentityAWS, Cluster: "prod", Roles: roles}))).get(t.Context(), "/")
+	}
+
+	signed := must(url.Parse(string(must(base64.RawURLEncoding.DecodeString(strings.TrimPrefix(must(login("agreed")), "k8s-aws-v1."))))))
+	if query := signed.Query(); !strings.HasPrefix(query.Get("X-Amz-Credential"), "SPOKE/") || query.Get("X-Amz-Signature") != awsSignature(signed, "prod") {
+		t.Errorf("want a token that the last role has signed, got %s", signed)
+	}
+	if _, err := login("wrong"); err == nil || !strings.Contains(err.Error(), "assumeRoleChain[1] (AccessDenied)") {
+		t.Errorf("got %v", err)
+	}
+}
+
 // awsSignature is the signature that STS expects when EKS forwards a token.
 func awsSignature(signed *url.URL, cluster string) string {
 	query := signed.Query()
