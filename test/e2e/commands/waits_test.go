@@ -1,6 +1,7 @@
 package commands
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -47,8 +48,14 @@ func TestADiffSeesTheOtherReleasesInItsFiles(t *testing.T) {
 	turn := "would wait for its turn in the rollout: Release " + canary.Name
 
 	files(edited(c, rest, upgrade)).Expect(t, 2, turn, "+  version: 2.0.0")
-	// The id stays, so only the canary's own change holds the rest back.
-	files(edited(c, rest, change), edited(c, canary)).Expect(t, 2, newMessage).Hides(t, "would wait")
+	// Once the canary has proved its values, only its own change makes the rest wait for it.
+	canary.Wait(harness.Field("status.atProvider.rollout.state", "Proved"), func(_ *harness.Release, o *harness.Object) error {
+		if o.Field("status.atProvider.rollout.values") == "" {
+			return errors.New("the canary's values are too new")
+		}
+		return nil
+	})
+	files(edited(c, rest, change), edited(c, canary)).Expect(t, 2, newMessage, "waiting 30s").Hides(t, turn)
 	files(edited(c, rest, change), edited(c, canary, change)).Expect(t, 2, turn, newMessage)
 
 	added := edited(c, canary, `metadata: {name: added, labels: {wave: new}}`)
