@@ -28,7 +28,7 @@ test: tools ## Run the unit and end-to-end tests; GOTESTFLAGS=... goes to go tes
 
 # Left out: the decision model, which has no goroutines, and the tests of limits on memory,
 # time and size, as the detector multiplies all three.
-NOT_RACED := EveryHistory|SampledLives|Limit|Blamed|SlowCharts|100MB|LongChart|RealCharts
+NOT_RACED := EveryHistory|SampledLives|AFleetGets|Limit|Blamed|SlowCharts|100MB|LongChart|RealCharts
 test-race: tools ## Run the unit tests, and the provider in the random walk, under the race detector; needs a C compiler
 	CGO_ENABLED=1 go test -race -timeout 30m -skip '$(NOT_RACED)' $(GOTESTFLAGS) ./internal/...
 	CGO_ENABLED=1 go build -race -o $(BIN)/provider-race ./cmd/provider

@@ -26,6 +26,10 @@ func TestMetrics(t *testing.T) {
 	for _, name := range []string{"a", "b", "c"} {
 		others = append(others, c.Release(harness.ClusterScoped, name, chart))
 	}
+	c.Control.Apply(t, `{apiVersion: helm.m.crossplane.io/v1beta1, kind: UpgradeBudget, metadata: {name: idle}, spec: {selector: {matchLabels: {idle: a}}, maxUnavailable: 1}}`)
+	t.Cleanup(func() {
+		c.Control.Delete(t, harness.Ref{APIVersion: harness.Namespaced.APIVersion(), Kind: "UpgradeBudget", Name: "idle"})
+	})
 	p := c.StartProvider("--poll-state-metric=200ms", "--max-concurrent-operations=1", "--leader-election", "--leader-election-namespace="+c.Namespace)
 	for _, r := range append(others, web) {
 		r.Wait(harness.Ready)
