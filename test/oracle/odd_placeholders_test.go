@@ -52,7 +52,7 @@ func placeholders() map[string]scenario {
 	autoscalingSteps := func(more ...string) []step {
 		return []step{
 			{action: install(deployment("replicas: 6,", "", ""))},
-			{action: upgrade(append(more, deployment("", "", ""))...), intended: differs("replicas is left to an autoscaler", "objects/Deployment web/spec/replicas"), holds: six},
+			{action: upgrade(append(more, deployment("", "", ""))...), intended: differs("replicas is left to an autoscaler", "objects/Deployment web/spec/replicas|order"), holds: six},
 			{action: upgrade(append(more, deployment("", "", "args: [a],"))...), holds: six},
 		}
 	}
