@@ -9,6 +9,7 @@ import (
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
+	"github.com/providerhelm/provider-helm/internal/controller/changes"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide/budget"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
@@ -22,25 +23,23 @@ const (
 
 // AddScope has the Controller count the Releases of a scope, whose kinds must be served.
 func (c *Controller) AddScope(ctx context.Context, s *inputs.Scope) error {
-	informer, err := c.mgr.GetCache().GetInformer(ctx, s.NewRelease())
-	if err != nil {
-		return errors.Wrap(err, "cannot watch Releases")
+	if err := changes.Watch(ctx, c.mgr.GetCache(), s.WithKind(inputs.KindRelease).GroupKind(), s.NewRelease(), changes.All, c.releaseChanged); err != nil {
+		return err
 	}
-	changed := func(obj any) {
-		name, err := toolscache.DeletionHandlingObjectToName(obj)
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		if err == nil && c.changed != nil {
-			c.changed.Insert(name.AsNamespacedName())
-			c.wake()
-		}
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{AddFunc: changed, DeleteFunc: changed, UpdateFunc: func(_, after any) { changed(after) }})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.scopes = append(c.scopes, s)
 	c.wake()
-	return errors.Wrap(err, "cannot watch Releases")
+	return nil
+}
+
+func (c *Controller) releaseChanged(name toolscache.ObjectName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.changed != nil {
+		c.changed.Insert(name.AsNamespacedName())
+		c.wake()
+	}
 }
 
 func (c *Controller) watchBudgets(ctx context.Context) error {

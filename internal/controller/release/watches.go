@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
-	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
@@ -12,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerhelm/provider-helm/internal/controller/changes"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 	"github.com/providerhelm/provider-helm/internal/reconcile/observe"
 	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
@@ -60,36 +60,14 @@ func (p *Provider) watchScope(ctx context.Context, mgr ctrl.Manager, s *inputs.S
 
 // watchWaves tells rollouts of each change to a scope's Releases, in whichever shard.
 func (p *Provider) watchWaves(ctx context.Context, c cache.Cache, s *inputs.Scope) error {
-	return onChange(ctx, c, s.WithKind(inputs.KindRelease).GroupKind(), s.NewRelease(), func(_, _ client.Object) bool { return true }, func(name toolscache.ObjectName) {
+	return changes.Watch(ctx, c, s.WithKind(inputs.KindRelease).GroupKind(), s.NewRelease(), changes.All, func(name toolscache.ObjectName) {
 		p.Pass.Clusters.ReleaseChanged(ctx, c, s, name.AsNamespacedName())
 	})
 }
 
 // watch tells the references of each creation, deletion and update that matters.
 func (p *Provider) watch(ctx context.Context, c cache.Cache, kind schema.GroupKind, of client.Object, matters func(before, after client.Object) bool) error {
-	return onChange(ctx, c, kind, of, matters, func(name toolscache.ObjectName) {
+	return changes.Watch(ctx, c, kind, of, matters, func(name toolscache.ObjectName) {
 		p.passes.Changed(inputs.Key{Kind: kind, Namespace: name.Namespace, Name: name.Name})
 	})
-}
-
-func onChange(ctx context.Context, c cache.Cache, kind schema.GroupKind, of client.Object, matters func(before, after client.Object) bool, tell func(toolscache.ObjectName)) error {
-	informer, err := c.GetInformer(ctx, of)
-	if err != nil {
-		return errors.Wrapf(err, "cannot watch %s", kind)
-	}
-	changed := func(obj any) {
-		if name, err := toolscache.DeletionHandlingObjectToName(obj); err == nil {
-			tell(name)
-		}
-	}
-	_, err = informer.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    changed,
-		DeleteFunc: changed,
-		UpdateFunc: func(before, after any) {
-			if matters(before.(client.Object), after.(client.Object)) {
-				changed(after)
-			}
-		},
-	})
-	return errors.Wrapf(err, "cannot watch %s", kind)
 }
