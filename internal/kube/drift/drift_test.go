@@ -62,21 +62,21 @@ const (
 
 // create does as Helm 3 does.
 func (f *fixture) create(docs ...string) []*unstructured.Unstructured {
-	f.t.Helper()
-	objs, err := local.Decode([]byte("---\n" + f.expand(strings.Join(docs, "\n---\n"))))
-	harness.Must(f.t, err)
+	f.T.Helper()
+	objs, err := local.Decode([]byte("---\n" + f.Expand(strings.Join(docs, "\n---\n"))))
+	harness.Must(f.T, err)
 	for _, o := range objs {
-		harness.Must(f.t, f.Client.Create(f.t.Context(), o.DeepCopy(), client.FieldOwner("provider-helm")))
+		harness.Must(f.T, f.Client.Create(f.T.Context(), o.DeepCopy(), client.FieldOwner("provider-helm")))
 	}
 	return objs
 }
 
 // edit applies JSON patch operations, as someone else.
 func (f *fixture) edit(o *unstructured.Unstructured, operations ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	data, err := yaml.YAMLToJSON([]byte("[" + strings.Join(operations, ",") + "]"))
-	harness.Must(f.t, err)
-	harness.Must(f.t, f.Client.Patch(f.t.Context(), o.DeepCopy(), client.RawPatch(types.JSONPatchType, data), client.FieldOwner("someone")))
+	harness.Must(f.T, err)
+	harness.Must(f.T, f.Client.Patch(f.T.Context(), o.DeepCopy(), client.RawPatch(types.JSONPatchType, data), client.FieldOwner("someone")))
 }
 
 func add(path, value string) string {
@@ -89,26 +89,26 @@ func driftOf(o *unstructured.Unstructured, paths ...string) []Drift {
 }
 
 func (f *fixture) wantDrift(reason string, objs []*unstructured.Unstructured, ignore []manifest.Ignore, cache *Cache, want []Drift) {
-	f.t.Helper()
-	got, err := Detect(f.t.Context(), f.conn, objs, ignore, cache, "1", nil)
-	harness.Must(f.t, err)
+	f.T.Helper()
+	got, err := Detect(f.T.Context(), f.Conn, objs, ignore, cache, "1", nil)
+	harness.Must(f.T, err)
 	if diff := cmp.Diff(want, got); diff != "" {
-		f.t.Errorf("%s\n-want +got:\n%s", reason, diff)
+		f.T.Errorf("%s\n-want +got:\n%s", reason, diff)
 	}
 }
 
 func (f *fixture) repair(objs []*unstructured.Unstructured, ignore []manifest.Ignore) {
-	f.t.Helper()
+	f.T.Helper()
 	cache := &Cache{}
-	drifts, err := Detect(f.t.Context(), f.conn, objs, ignore, cache, "1", nil)
-	harness.Must(f.t, err)
-	harness.Must(f.t, Correct(f.t.Context(), f.conn, objs, ignore, drifts))
+	drifts, err := Detect(f.T.Context(), f.Conn, objs, ignore, cache, "1", nil)
+	harness.Must(f.T, err)
+	harness.Must(f.T, Correct(f.T.Context(), f.Conn, objs, ignore, drifts))
 	f.wantDrift("A correction leaves no drift.", objs, ignore, cache, nil)
 }
 
 func TestDetectAndCorrect(t *testing.T) {
 	f := setUp(t)
-	f.Apply(t, f.expand(widgetCRD))
+	f.Apply(t, f.Expand(widgetCRD))
 	harness.Eventually(t, func() error {
 		return f.Client.List(t.Context(), &unstructured.UnstructuredList{Object: map[string]any{"apiVersion": "example.org/v1", "kind": "WidgetList"}})
 	})
@@ -264,7 +264,7 @@ func TestDetectAndCorrect(t *testing.T) {
 				want = driftOf(objs[0], tc.want...)
 			}
 			f.wantDrift(tc.reason, objs, tc.ignore, &Cache{}, want)
-			if writes := f.proxy.Requests(harness.IsWrite); len(writes) > 0 {
+			if writes := f.Proxy.Requests(harness.IsWrite); len(writes) > 0 {
 				t.Errorf("Detect wrote: %v", writes)
 			}
 
@@ -310,7 +310,7 @@ func TestMissing(t *testing.T) {
 
 func TestVersionNoLongerServed(t *testing.T) {
 	f := setUp(t)
-	group := f.ns + ".example.org"
+	group := f.NS + ".example.org"
 	direct.ServeGadgets(t, f.Cluster, group, true)
 	objs, cache := f.create(`{apiVersion: $NS.example.org/v1, kind: Gadget, metadata: {name: g, namespace: $NS}, spec: {size: 1}}`), &Cache{}
 	f.edit(objs[0], add("/spec/size", "2"))
@@ -319,18 +319,18 @@ func TestVersionNoLongerServed(t *testing.T) {
 
 	direct.ServeGadgets(t, f.Cluster, group, false)
 	f.wantDrift("Fields of different versions cannot be compared.", objs, nil, cache, nil)
-	harness.Must(t, Correct(t.Context(), f.conn, objs, nil, edited))
+	harness.Must(t, Correct(t.Context(), f.Conn, objs, nil, edited))
 
-	f.Delete(t, harness.Ref{APIVersion: group + "/v2", Kind: "Gadget", Namespace: f.ns, Name: "g"})
+	f.Delete(t, harness.Ref{APIVersion: group + "/v2", Kind: "Gadget", Namespace: f.NS, Name: "g"})
 	f.wantDrift("It still has to exist.", objs, nil, cache, driftOf(objs[0]))
-	if err := Correct(t.Context(), f.conn, objs, nil, driftOf(objs[0])); !strings.Contains(fmt.Sprint(err), group+"/v1") {
+	if err := Correct(t.Context(), f.Conn, objs, nil, driftOf(objs[0])); !strings.Contains(fmt.Sprint(err), group+"/v1") {
 		t.Errorf("want an error that names the version, got %v", err)
 	}
 }
 
 func TestReadOnlyCredentials(t *testing.T) {
 	f := setUp(t)
-	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Status: http.StatusForbidden})
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Status: http.StatusForbidden})
 	idle := strings.NewReplacer("name: web", "name: idle", "replicas: 2", "replicas: 0").Replace(deployment)
 	objs := f.create(idle, secret, deployment, statefulSet, service, strings.Replace(unnamed, "web", "unnamed", 1), claim)
 	f.wantDrift("What the server fills in or drops is not drift.", objs, nil, nil, nil)
@@ -349,20 +349,20 @@ func TestCache(t *testing.T) {
 	want := driftOf(objs[1], "/data/size")
 	f.wantDrift("The first check judges all.", objs, nil, cache, want)
 
-	f.proxy.Reset()
+	f.Proxy.Reset()
 	f.wantDrift("Drift is remembered too.", objs, nil, cache, want)
-	if all := f.proxy.Requests(); len(all) != 2 || len(f.proxy.Requests(harness.Matching(http.MethodGet, ""))) != 2 {
+	if all := f.Proxy.Requests(); len(all) != 2 || len(f.Proxy.Requests(harness.Matching(http.MethodGet, ""))) != 2 {
 		t.Errorf("want one read for each kind, got %v", all)
 	}
 
 	f.PatchStatus(t, harness.RefTo(objs[0]), `status: {replicas: 1}`)
-	f.proxy.Inject(harness.Fault{Match: func(r harness.Request) bool { return r.Query.Has("limit") }, Status: http.StatusForbidden})
+	f.Proxy.Inject(harness.Fault{Match: func(r harness.Request) bool { return r.Query.Has("limit") }, Status: http.StatusForbidden})
 	f.wantDrift("Neither a new status nor a refused list matters.", objs, nil, cache, want)
-	if dryRuns := f.proxy.Requests(harness.Matching(http.MethodPatch, "")); len(dryRuns) > 0 {
+	if dryRuns := f.Proxy.Requests(harness.Matching(http.MethodPatch, "")); len(dryRuns) > 0 {
 		t.Errorf("want no dry run, got %v", dryRuns)
 	}
 
-	got, err := Detect(t.Context(), f.conn, objs, []manifest.Ignore{{Paths: []string{"/data"}}}, cache, "2", nil)
+	got, err := Detect(t.Context(), f.Conn, objs, []manifest.Ignore{{Paths: []string{"/data"}}}, cache, "2", nil)
 	if err != nil || len(got) > 0 {
 		t.Errorf("a new version must be judged afresh, got %v, %v", got, err)
 	}
@@ -372,8 +372,8 @@ func TestFailedCheckIsNotRemembered(t *testing.T) {
 	f := setUp(t)
 	objs, cache := f.create(configMap), &Cache{}
 	f.edit(objs[0], remove("/data/size"))
-	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Nth: 1})
-	if _, err := Detect(t.Context(), f.conn, objs, nil, cache, "1", nil); err == nil {
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Nth: 1})
+	if _, err := Detect(t.Context(), f.Conn, objs, nil, cache, "1", nil); err == nil {
 		t.Error("a server error was swallowed")
 	}
 	f.wantDrift("The next check sees the drift.", objs, nil, cache, driftOf(objs[0], "/data/size"))
@@ -383,9 +383,9 @@ func TestCorrectKeepsAConcurrentEdit(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(deployment)
 	f.edit(objs[0], add(container+"/image", "evil"))
-	held := f.proxy.Inject(harness.Fault{Match: harness.IsWrite, Hang: true})
+	held := f.Proxy.Inject(harness.Fault{Match: harness.IsWrite, Hang: true})
 	result := make(chan error)
-	go func() { result <- Correct(t.Context(), f.conn, objs, nil, driftOf(objs[0], "any")) }()
+	go func() { result <- Correct(t.Context(), f.Conn, objs, nil, driftOf(objs[0], "any")) }()
 	harness.Eventually(t, func() error {
 		if held.Fired() == 0 {
 			return errors.New("no patch yet")
@@ -411,8 +411,8 @@ func TestImmutableField(t *testing.T) {
 	both := append(driftOf(objs[0], "/data/password"), driftOf(objs[1], "/data/size")...)
 	f.wantDrift("Drift that cannot be repaired is still drift.", objs, nil, nil, both)
 
-	message := fmt.Sprint(Correct(t.Context(), f.conn, objs, nil, both))
-	if !strings.Contains(message, "Secret "+f.ns+"/login") || !strings.Contains(message, "data") || strings.Contains(message, "aHVudGVyMg") {
+	message := fmt.Sprint(Correct(t.Context(), f.Conn, objs, nil, both))
+	if !strings.Contains(message, "Secret "+f.NS+"/login") || !strings.Contains(message, "data") || strings.Contains(message, "aHVudGVyMg") {
 		t.Errorf("want the object and the field but no value, got %q", message)
 	}
 	f.wantDrift("The other object is repaired all the same.", objs, nil, nil, stuck)

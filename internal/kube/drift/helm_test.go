@@ -20,30 +20,30 @@ import (
 // deploy installs or upgrades a release named like the namespace, and returns
 // its stored manifest as Detect is given it.
 func (f *fixture) deploy(cli harness.CLI, chart string, args ...string) []*unstructured.Unstructured {
-	f.t.Helper()
-	c := &harness.Case{T: f.t, Namespace: f.ns, Target: f.Cluster}
-	c.Helm(cli, append([]string{"upgrade", "--install", "--disable-openapi-validation", f.ns, chart}, args...)...)
-	history := f.HelmHistory(f.t, f.ns, f.ns)
+	f.T.Helper()
+	c := &harness.Case{T: f.T, Namespace: f.NS, Target: f.Cluster}
+	c.Helm(cli, append([]string{"upgrade", "--install", "--disable-openapi-validation", f.NS, chart}, args...)...)
+	history := f.HelmHistory(f.T, f.NS, f.NS)
 	objs, err := local.Decode([]byte(history[len(history)-1].Manifest))
-	harness.Must(f.t, err)
+	harness.Must(f.T, err)
 	for _, o := range objs {
-		mapping, err := f.conn.RESTMapping(f.t.Context(), o.GroupVersionKind())
-		harness.Must(f.t, err)
+		mapping, err := f.Conn.RESTMapping(f.T.Context(), o.GroupVersionKind())
+		harness.Must(f.T, err)
 		if mapping.Scope.Name() == meta.RESTScopeNameNamespace && o.GetNamespace() == "" {
-			o.SetNamespace(f.ns)
+			o.SetNamespace(f.NS)
 		}
 		o.SetLabels(labels.Merge(o.GetLabels(), labels.Set{"app.kubernetes.io/managed-by": "Helm"}))
-		o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": f.ns, "meta.helm.sh/release-namespace": f.ns}))
+		o.SetAnnotations(labels.Merge(o.GetAnnotations(), labels.Set{"meta.helm.sh/release-name": f.NS, "meta.helm.sh/release-namespace": f.NS}))
 	}
 	return objs
 }
 
 func (f *fixture) chart(docs ...string) string {
-	f.t.Helper()
-	dir := f.t.TempDir()
-	harness.Must(f.t, os.Mkdir(filepath.Join(dir, "templates"), 0o750))
-	harness.Must(f.t, os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte("{apiVersion: v2, name: sample, version: 1.0.0}"), 0o600))
-	harness.Must(f.t, os.WriteFile(filepath.Join(dir, "templates", "all.yaml"), []byte(f.expand(strings.Join(docs, "\n---\n"))), 0o600))
+	f.T.Helper()
+	dir := f.T.TempDir()
+	harness.Must(f.T, os.Mkdir(filepath.Join(dir, "templates"), 0o750))
+	harness.Must(f.T, os.WriteFile(filepath.Join(dir, "Chart.yaml"), []byte("{apiVersion: v2, name: sample, version: 1.0.0}"), 0o600))
+	harness.Must(f.T, os.WriteFile(filepath.Join(dir, "templates", "all.yaml"), []byte(f.Expand(strings.Join(docs, "\n---\n"))), 0o600))
 	return dir
 }
 
@@ -69,16 +69,16 @@ func TestPublicChartsShowNoDrift(t *testing.T) {
 			objs := f.deploy(tc.cli, chart, "--set="+tc.values)
 			cache := &Cache{}
 			for _, pass := range []string{"first", "second"} {
-				f.proxy.Reset()
+				f.Proxy.Reset()
 				f.wantDrift("Nothing was touched.", objs, nil, cache, nil)
-				dryRuns := f.proxy.Requests(harness.Matching(http.MethodPatch, ""))
-				t.Logf("%s check of %d objects: %d requests, %d dry runs", pass, len(objs), len(f.proxy.Requests()), len(dryRuns))
-				if writes := f.proxy.Requests(harness.IsWrite); len(writes) > 0 || (pass == "second" && len(dryRuns) > 0) {
+				dryRuns := f.Proxy.Requests(harness.Matching(http.MethodPatch, ""))
+				t.Logf("%s check of %d objects: %d requests, %d dry runs", pass, len(objs), len(f.Proxy.Requests()), len(dryRuns))
+				if writes := f.Proxy.Requests(harness.IsWrite); len(writes) > 0 || (pass == "second" && len(dryRuns) > 0) {
 					t.Errorf("%s check: writes %v, dry runs %v", pass, writes, dryRuns)
 				}
 			}
 
-			f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Status: http.StatusForbidden})
+			f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Status: http.StatusForbidden})
 			f.wantDrift("Read-only credentials must come to the same result.", objs, nil, &Cache{}, nil)
 		})
 	}
@@ -98,13 +98,13 @@ func TestHelmUpgradesAfterACorrection(t *testing.T) {
 				return f.chart(docs...)
 			}
 			ref := func(name string) harness.Ref {
-				return harness.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: f.ns, Name: name}
+				return harness.Ref{APIVersion: "v1", Kind: "ConfigMap", Namespace: f.NS, Name: name}
 			}
 			objs := f.deploy(cli, chart(`{changes: one, goes: one}`))
 			f.Delete(t, ref("deleted"))
 			f.Patch(t, ref("edited"), `data: {changes: edit, goes: edit}`)
 			f.Delete(t, ref("replaced"))
-			f.Apply(t, f.expand(`{apiVersion: v1, kind: ConfigMap, metadata: {name: replaced, namespace: $NS}, data: {changes: edit}}`))
+			f.Apply(t, f.Expand(`{apiVersion: v1, kind: ConfigMap, metadata: {name: replaced, namespace: $NS}, data: {changes: edit}}`))
 			f.repair(objs, nil)
 
 			f.deploy(cli, chart(`{changes: two}`))

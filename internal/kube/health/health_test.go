@@ -52,22 +52,22 @@ const (
 var onDeleteSet = strings.Replace(statefulSet, "spec: {", "spec: {updateStrategy: {type: OnDelete},", 1)
 
 func (f *fixture) decode(docs ...string) []*unstructured.Unstructured {
-	f.t.Helper()
-	objs, err := local.Decode([]byte("---\n" + f.expand(strings.Join(docs, "\n---\n"))))
-	harness.Must(f.t, err)
+	f.T.Helper()
+	objs, err := local.Decode([]byte("---\n" + f.Expand(strings.Join(docs, "\n---\n"))))
+	harness.Must(f.T, err)
 	return objs
 }
 
 func (f *fixture) create(docs ...string) []*unstructured.Unstructured {
-	f.t.Helper()
+	f.T.Helper()
 	objs := f.decode(docs...)
-	f.ApplyObjects(f.t, objs...)
+	f.ApplyObjects(f.T, objs...)
 	return objs
 }
 
 func (f *fixture) setStatus(o *unstructured.Unstructured, status string) {
-	f.t.Helper()
-	f.PatchStatus(f.t, harness.RefTo(o), "status: {"+f.expand(status)+"}")
+	f.T.Helper()
+	f.PatchStatus(f.T, harness.RefTo(o), "status: {"+f.Expand(status)+"}")
 }
 
 func mentions(t *testing.T, got any, parts ...string) {
@@ -82,9 +82,9 @@ func mentions(t *testing.T, got any, parts ...string) {
 // glance returns the result of a wait that has time for a single look. On a
 // stalled machine that look can go unanswered, and is then made again.
 func (f *fixture) glance(wait func(context.Context, *cluster.Connection, []*unstructured.Unstructured, time.Duration, func(string)) error, objs []*unstructured.Unstructured) (err error) {
-	f.t.Helper()
-	harness.Eventually(f.t, func() error {
-		if err = wait(f.t.Context(), f.conn, objs, time.Millisecond, nil); strings.Contains(fmt.Sprint(err), "cannot read") {
+	f.T.Helper()
+	harness.Eventually(f.T, func() error {
+		if err = wait(f.T.Context(), f.Conn, objs, time.Millisecond, nil); strings.Contains(fmt.Sprint(err), "cannot read") {
 			return err
 		}
 		return nil
@@ -94,9 +94,9 @@ func (f *fixture) glance(wait func(context.Context, *cluster.Connection, []*unst
 
 func TestCheck(t *testing.T) {
 	f := setUp(t)
-	harness.Must(t, Wait(t.Context(), f.conn, f.create(widgetCRD), nil, false, nil, harness.Timeout, nil))
+	harness.Must(t, Wait(t.Context(), f.Conn, f.create(widgetCRD), nil, false, nil, harness.Timeout, nil))
 	harness.Eventually(t, func() error {
-		_, err := f.conn.RESTMapping(t.Context(), f.decode(widget)[0].GroupVersionKind())
+		_, err := f.Conn.RESTMapping(t.Context(), f.decode(widget)[0].GroupVersionKind())
 		return err
 	})
 
@@ -146,12 +146,12 @@ func TestCheck(t *testing.T) {
 			if tc.edit != "" {
 				f.Patch(t, harness.RefTo(objs[0]), tc.edit)
 			}
-			got, err := Check(t.Context(), f.conn, objs, nil, tc.jobs)
+			got, err := Check(t.Context(), f.Conn, objs, nil, tc.jobs)
 			harness.Must(t, err)
 			if got.Ready != tc.ready || got.Failed != tc.failed {
 				t.Errorf("%s\nwant ready %t and failed %t, got %+v", tc.reason, tc.ready, tc.failed, got)
 			}
-			mentions(t, got.Message, f.expand(tc.mention))
+			mentions(t, got.Message, f.Expand(tc.mention))
 		})
 	}
 }
@@ -160,27 +160,27 @@ func TestCheckNamesTheFailureFirst(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(pod, configMap, job, deployment)
 	f.setStatus(objs[3], stuck)
-	got, err := Check(t.Context(), f.conn, objs, nil, true)
+	got, err := Check(t.Context(), f.Conn, objs, nil, true)
 	harness.Must(t, err)
 	mentions(t, got.Message, "Deployment", "and 2 more")
 }
 
 func TestCheckDoesNotGuess(t *testing.T) {
 	f := setUp(t)
-	f.proxy.Inject(harness.Fault{Match: harness.Matching("", "/configmaps/"), Status: http.StatusForbidden})
-	_, err := Check(t.Context(), f.conn, f.create(configMap), nil, false)
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching("", "/configmaps/"), Status: http.StatusForbidden})
+	_, err := Check(t.Context(), f.Conn, f.create(configMap), nil, false)
 	mentions(t, err, "settings")
 }
 
 func TestCheckReadsThroughAnotherVersion(t *testing.T) {
 	f := setUp(t)
-	group := f.ns + ".example.org"
+	group := f.NS + ".example.org"
 	direct.ServeGadgets(t, f.Cluster, group, true)
 	objs := f.decode(`{apiVersion: $NS.example.org/v1, kind: Gadget, metadata: {name: g, namespace: $NS}}`)
 	current := f.create(`{apiVersion: $NS.example.org/v2, kind: Gadget, metadata: {name: g, namespace: $NS}}`)[0]
 	check := func(reason string, want Verdict) {
 		t.Helper()
-		got, err := Check(t.Context(), f.conn, objs, nil, false)
+		got, err := Check(t.Context(), f.Conn, objs, nil, false)
 		harness.Must(t, err)
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("%s\n-want +got:\n%s", reason, diff)
@@ -193,10 +193,10 @@ func TestCheckReadsThroughAnotherVersion(t *testing.T) {
 	check("The connection still remembers the version that has gone.", Verdict{Ready: true})
 
 	f.setStatus(current, `conditions: [{type: Stalled, status: "True", message: no quota}]`)
-	f.proxy.Reset()
-	check("It is judged, and not only found.", Verdict{Failed: true, Message: f.expand("Gadget $NS/g: no quota"), Open: []manifest.Ref{manifest.RefTo(objs[0])}})
+	f.Proxy.Reset()
+	check("It is judged, and not only found.", Verdict{Failed: true, Message: f.Expand("Gadget $NS/g: no quota"), Open: []manifest.Ref{manifest.RefTo(objs[0])}})
 	// After a minute, discovery is due again.
-	if requests := f.proxy.Requests(); len(requests) != 1 && time.Since(start) < time.Minute {
+	if requests := f.Proxy.Requests(); len(requests) != 1 && time.Since(start) < time.Minute {
 		t.Errorf("want one read and no discovery, got %v", requests)
 	}
 }
@@ -204,19 +204,19 @@ func TestCheckReadsThroughAnotherVersion(t *testing.T) {
 func TestWaitFollowsARollout(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(configMap, deployment)
-	fault := f.proxy.Inject(harness.Fault{Match: harness.Matching("", "/deployments/")})
+	fault := f.Proxy.Inject(harness.Fault{Match: harness.Matching("", "/deployments/")})
 	steps := []func(){fault.Remove, func() { f.setStatus(objs[1], oneReady) }, func() { f.setStatus(objs[1], rolledOut) }}
 	var said []string
-	harness.Must(t, Wait(t.Context(), f.conn, objs, nil, false, nil, harness.Timeout, func(message string) {
+	harness.Must(t, Wait(t.Context(), f.Conn, objs, nil, false, nil, harness.Timeout, func(message string) {
 		steps[len(said)]()
 		said = append(said, message)
 	}))
 
-	want := []string{f.expand("waiting for Deployment $NS/api: 0 of 3 ready"), f.expand("waiting for Deployment $NS/api: 1 of 3 ready")}
+	want := []string{f.Expand("waiting for Deployment $NS/api: 0 of 3 ready"), f.Expand("waiting for Deployment $NS/api: 1 of 3 ready")}
 	if diff := cmp.Diff(want, said[1:]); diff != "" {
 		t.Errorf("After the read error, each change is reported once.\n-want +got:\n%s", diff)
 	}
-	if reads := f.proxy.Requests(harness.Matching("", "/configmaps/")); len(reads) != 1 {
+	if reads := f.Proxy.Requests(harness.Matching("", "/configmaps/")); len(reads) != 1 {
 		t.Errorf("what is ready was read again: %v", reads)
 	}
 }
@@ -224,18 +224,18 @@ func TestWaitFollowsARollout(t *testing.T) {
 func TestWaitEnds(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(deployment)
-	mentions(t, Wait(t.Context(), f.conn, objs, nil, false, nil, time.Millisecond, nil), "timed out", "Deployment "+f.ns+"/api")
+	mentions(t, Wait(t.Context(), f.Conn, objs, nil, false, nil, time.Millisecond, nil), "timed out", "Deployment "+f.NS+"/api")
 
 	ctx, cancel := context.WithCancelCause(t.Context())
 	superseded := errors.New("superseded")
-	fault := f.proxy.Inject(harness.Fault{Hang: true, Do: func() { cancel(superseded) }})
-	if err := Wait(ctx, f.conn, objs, nil, false, nil, time.Hour, nil); !errors.Is(err, superseded) {
+	fault := f.Proxy.Inject(harness.Fault{Hang: true, Do: func() { cancel(superseded) }})
+	if err := Wait(ctx, f.Conn, objs, nil, false, nil, time.Hour, nil); !errors.Is(err, superseded) {
 		t.Errorf("want the context's cause, even while a read hangs; got %v", err)
 	}
 	fault.Remove()
 
 	f.setStatus(objs[0], stuck)
-	mentions(t, Wait(t.Context(), f.conn, objs, nil, false, nil, time.Hour, nil), "Deployment "+f.ns+"/api: Progress deadline exceeded")
+	mentions(t, Wait(t.Context(), f.Conn, objs, nil, false, nil, time.Hour, nil), "Deployment "+f.NS+"/api: Progress deadline exceeded")
 }
 
 func TestWaitGone(t *testing.T) {
@@ -247,7 +247,7 @@ func TestWaitGone(t *testing.T) {
 	f.Delete(t, ref)
 	mentions(t, f.glance(WaitGone, objs), "settings", "example.org/hold")
 
-	harness.Must(t, WaitGone(t.Context(), f.conn, objs, harness.Timeout, func(string) { f.Patch(t, ref, `metadata: {finalizers: null}`) }))
+	harness.Must(t, WaitGone(t.Context(), f.Conn, objs, harness.Timeout, func(string) { f.Patch(t, ref, `metadata: {finalizers: null}`) }))
 
 	f.create(configMap)
 	harness.Must(t, errors.Wrap(f.glance(WaitGone, original), "a namesake is another object"))
@@ -266,8 +266,8 @@ func TestWaitFinished(t *testing.T) {
 
 	f.setStatus(objs[0], "active: 0, "+jobComplete)
 	f.setStatus(objs[1], `phase: Failed`)
-	mentions(t, WaitFinished(t.Context(), f.conn, objs, nil, time.Hour, nil), "Pod "+f.ns+"/p: ended with an error")
+	mentions(t, WaitFinished(t.Context(), f.Conn, objs, nil, time.Hour, nil), "Pod "+f.NS+"/p: ended with an error")
 
 	f.Delete(t, harness.RefTo(objs[1]))
-	mentions(t, WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil), "Pod "+f.ns+"/p: deleted")
+	mentions(t, WaitFinished(t.Context(), f.Conn, objs, nil, harness.Timeout, nil), "Pod "+f.NS+"/p: deleted")
 }

@@ -29,12 +29,12 @@ func in(fields string) string { return `containerStatuses: [{name: c, ` + fields
 func exited(code int) string { return in(fmt.Sprintf(`state: {terminated: {exitCode: %d}}`, code)) }
 
 func (f *fixture) live(o *unstructured.Unstructured) *unstructured.Unstructured {
-	return &f.Get(f.t, harness.RefTo(o)).Unstructured
+	return &f.Get(f.T, harness.RefTo(o)).Unstructured
 }
 
 // with creates an object, gives it a status and returns it as it then is.
 func (f *fixture) with(doc, status string) *unstructured.Unstructured {
-	f.t.Helper()
+	f.T.Helper()
 	o := f.create(doc)[0]
 	f.setStatus(o, status)
 	return f.live(o)
@@ -46,7 +46,7 @@ func controlledBy(o *unstructured.Unstructured) string {
 
 // plant does a controller's and a kubelet's part.
 func (f *fixture) plant(owner *unstructured.Unstructured, name, labels, status string) *unstructured.Unstructured {
-	f.t.Helper()
+	f.T.Helper()
 	if isJob(owner) {
 		labels = fmt.Sprintf("batch.kubernetes.io/controller-uid: %q", owner.GetUID())
 	}
@@ -55,7 +55,7 @@ func (f *fixture) plant(owner *unstructured.Unstructured, name, labels, status s
 }
 
 func (f *fixture) replicaSet(owner *unstructured.Unstructured, name string, revision int) *unstructured.Unstructured {
-	f.t.Helper()
+	f.T.Helper()
 	return f.with(fmt.Sprintf(`{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: %s, namespace: $NS, labels: {a: b}, annotations: {%s: "%d"}, %s},
 		spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {%s}}}}`,
 		name, annotationRevision, revision, controlledBy(owner), plainSpec), `observedGeneration: 1, replicas: 1`)
@@ -63,28 +63,28 @@ func (f *fixture) replicaSet(owner *unstructured.Unstructured, name string, revi
 
 // events records "Reason: message" for container c of o, a second apart.
 func (f *fixture) events(o *unstructured.Unstructured, events ...string) {
-	f.t.Helper()
+	f.T.Helper()
 	for i, e := range events {
 		reason, message, _ := strings.Cut(e, ": ")
 		at := metav1.NewTime(time.Unix(int64(1e9+i), 0))
-		_, err := f.Clientset.CoreV1().Events(f.ns).Create(f.t.Context(), &corev1.Event{
+		_, err := f.Clientset.CoreV1().Events(f.NS).Create(f.T.Context(), &corev1.Event{
 			ObjectMeta:     metav1.ObjectMeta{GenerateName: "e"},
-			InvolvedObject: corev1.ObjectReference{Namespace: f.ns, UID: o.GetUID(), FieldPath: "spec.containers{c}"},
+			InvolvedObject: corev1.ObjectReference{Namespace: f.NS, UID: o.GetUID(), FieldPath: "spec.containers{c}"},
 			Type:           corev1.EventTypeWarning, Reason: reason, Message: message, FirstTimestamp: at, LastTimestamp: at,
 		}, metav1.CreateOptions{})
-		harness.Must(f.t, err)
+		harness.Must(f.T, err)
 	}
 }
 
 func (f *fixture) expectCause(reason string, o *unstructured.Unstructured, want string) {
-	f.t.Helper()
-	if diff := cmp.Diff(want, NewInspector(f.conn).Cause(f.t.Context(), f.live(o))); diff != "" {
-		f.t.Errorf("%s\n-want +got:\n%s", reason, diff)
+	f.T.Helper()
+	if diff := cmp.Diff(want, NewInspector(f.Conn).Cause(f.T.Context(), f.live(o))); diff != "" {
+		f.T.Errorf("%s\n-want +got:\n%s", reason, diff)
 	}
 }
 
 func (f *fixture) forbid(resource string) {
-	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/"+resource), Status: http.StatusForbidden})
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/"+resource), Status: http.StatusForbidden})
 }
 
 func isInspection(r harness.Request) bool {
@@ -204,7 +204,7 @@ func TestCauseOfADeployment(t *testing.T) {
 	f.plant(set, "d-new", "", exited(2))
 	const want = "Pod c-new: container c exited with code 2"
 	f.expectCause("The first of the new ones is.", d, want)
-	v, err := Check(t.Context(), f.conn, append(f.decode(configMap), d), nil, false)
+	v, err := Check(t.Context(), f.Conn, append(f.decode(configMap), d), nil, false)
 	harness.Must(t, err)
 	mentions(t, v.Message, "api: "+want+" (1 of 3 ready); and 1 more")
 
@@ -215,10 +215,10 @@ func TestCauseOfADeployment(t *testing.T) {
 	f.expectCause("The Deployment names its new ReplicaSet.", d, want)
 
 	f.forbid("pods")
-	f.proxy.Reset()
-	inspector := NewInspector(f.conn)
-	if got := inspector.Cause(t.Context(), d) + inspector.Cause(t.Context(), d); got != "" || len(f.proxy.Requests(isInspection)) != 2 {
-		t.Errorf("want no cause, and each refusal once; got %q after %v", got, f.proxy.Requests())
+	f.Proxy.Reset()
+	inspector := NewInspector(f.Conn)
+	if got := inspector.Cause(t.Context(), d) + inspector.Cause(t.Context(), d); got != "" || len(f.Proxy.Requests(isInspection)) != 2 {
+		t.Errorf("want no cause, and each refusal once; got %q after %v", got, f.Proxy.Requests())
 	}
 }
 
@@ -254,13 +254,13 @@ func TestWhatIsReadyIsNotInspected(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(deployment)
 	start := time.Now()
-	harness.Must(t, Wait(t.Context(), f.conn, objs, nil, false, nil, harness.Timeout, func(string) { f.setStatus(objs[0], rolledOut) }))
+	harness.Must(t, Wait(t.Context(), f.Conn, objs, nil, false, nil, harness.Timeout, func(string) { f.setStatus(objs[0], rolledOut) }))
 	if time.Since(start) >= InspectAfter {
-		f.proxy.Reset() // The machine has stalled, and a look was due.
+		f.Proxy.Reset() // The machine has stalled, and a look was due.
 	}
-	_, err := Check(t.Context(), f.conn, objs, nil, false)
+	_, err := Check(t.Context(), f.Conn, objs, nil, false)
 	harness.Must(t, err)
-	if got := f.proxy.Requests(isInspection); len(got) > 0 {
+	if got := f.Proxy.Requests(isInspection); len(got) > 0 {
 		t.Errorf("want no request for Pods or events, got %v", got)
 	}
 }
@@ -278,13 +278,13 @@ func TestATimeOutGivesTheWorstCause(t *testing.T) {
 
 func TestACauseOutlastsAJobsPod(t *testing.T) {
 	f := setUp(t)
-	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/log"), Respond: func(w http.ResponseWriter, _ *http.Request) {
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/log"), Respond: func(w http.ResponseWriter, _ *http.Request) {
 		_, _ = fmt.Fprint(w, "first\npassword hunter2\nlast\n")
 	}})
 	objs := f.start(strings.Replace(job, "Never", "OnFailure", 1))
 	p := f.plant(objs[0], "try", "", exited(7))
 	tail := &LogTail{Lines: 2, Bytes: 100, Redact: strings.NewReplacer("hunter2", "***").Replace}
-	err := WaitFinished(t.Context(), f.conn, objs, tail, harness.Timeout, func(message string) {
+	err := WaitFinished(t.Context(), f.Conn, objs, tail, harness.Timeout, func(message string) {
 		if strings.Contains(message, "log") {
 			t.Errorf("progress has the log, which keeps changing: %s", message)
 		}
@@ -310,7 +310,7 @@ func TestHasPods(t *testing.T) {
 	set := f.with(statefulSet, `replicas: 1`)
 	expect := func(reason string, o *unstructured.Unstructured, want bool) {
 		t.Helper()
-		if HasPods(t.Context(), f.conn, o) != want {
+		if HasPods(t.Context(), f.Conn, o) != want {
 			t.Errorf("%s\nwant %t", reason, want)
 		}
 	}

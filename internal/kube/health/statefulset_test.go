@@ -54,7 +54,7 @@ func TestStuckPods(t *testing.T) {
 				f.plant(owner, fmt.Sprint("db-", i), "controller-revision-hash: "+p.revision, p.status)
 			}
 
-			pods, known, err := StuckPods(t.Context(), f.conn, set)
+			pods, known, err := StuckPods(t.Context(), f.Conn, set)
 			harness.Must(t, err)
 			var got []string
 			for _, pod := range pods {

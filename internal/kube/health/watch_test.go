@@ -16,15 +16,15 @@ var expiringJob = strings.Replace(job, "spec: {", "spec: {ttlSecondsAfterFinishe
 
 // start creates an object, and returns it with its resourceVersion.
 func (f *fixture) start(doc string) []*unstructured.Unstructured {
-	f.t.Helper()
-	return []*unstructured.Unstructured{&f.Get(f.t, harness.RefTo(f.create(doc)[0])).Unstructured}
+	f.T.Helper()
+	return []*unstructured.Unstructured{&f.Get(f.T, harness.RefTo(f.create(doc)[0])).Unstructured}
 }
 
 // expire does to an object what the TTL controller does to a Job.
 func (f *fixture) expire(o *unstructured.Unstructured, status string) {
-	f.t.Helper()
+	f.T.Helper()
 	f.setStatus(o, status)
-	f.Delete(f.t, harness.RefTo(o), client.PropagationPolicy("Background"))
+	f.Delete(f.T, harness.RefTo(o), client.PropagationPolicy("Background"))
 }
 
 func TestWhatHasGoneIsJudgedByItsEnd(t *testing.T) {
@@ -51,13 +51,13 @@ func TestWhatHasGoneIsJudgedByItsEnd(t *testing.T) {
 			objs := f.start(tc.object)
 			f.expire(objs[0], tc.status)
 			if tc.watch != 0 {
-				f.proxy.Inject(harness.Fault{Match: harness.IsWatch, Nth: 1, Status: tc.watch})
+				f.Proxy.Inject(harness.Fault{Match: harness.IsWatch, Nth: 1, Status: tc.watch})
 			}
 			var err error
 			if tc.hook {
-				err = WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil)
+				err = WaitFinished(t.Context(), f.Conn, objs, nil, harness.Timeout, nil)
 			} else {
-				err = Wait(t.Context(), f.conn, objs, nil, true, nil, harness.Timeout, nil)
+				err = Wait(t.Context(), f.Conn, objs, nil, true, nil, harness.Timeout, nil)
 			}
 			if (err != nil) != (tc.failure != "") {
 				t.Errorf("%s\ngot %v", tc.reason, err)
@@ -70,11 +70,11 @@ func TestWhatHasGoneIsJudgedByItsEnd(t *testing.T) {
 func TestAWatchGoesOnFromThePresent(t *testing.T) {
 	f := setUp(t)
 	objs := f.start(expiringJob)
-	f.proxy.Inject(harness.Fault{Match: harness.IsWatch, Nth: 1, Status: http.StatusGone})
+	f.Proxy.Inject(harness.Fault{Match: harness.IsWatch, Nth: 1, Status: http.StatusGone})
 	result := make(chan error, 1)
-	go func() { result <- WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil) }()
+	go func() { result <- WaitFinished(t.Context(), f.Conn, objs, nil, harness.Timeout, nil) }()
 	harness.Eventually(t, func() error {
-		if len(f.proxy.Requests(harness.IsWatch)) < 2 {
+		if len(f.Proxy.Requests(harness.IsWatch)) < 2 {
 			return errors.New("no second watch yet")
 		}
 		return nil
@@ -86,11 +86,11 @@ func TestAWatchGoesOnFromThePresent(t *testing.T) {
 func TestWithoutTheRightToWatchAJobIsPolled(t *testing.T) {
 	f := setUp(t)
 	objs := f.start(job)
-	refusals := f.proxy.Inject(harness.Fault{Match: harness.IsWatch, Status: http.StatusForbidden})
+	refusals := f.Proxy.Inject(harness.Fault{Match: harness.IsWatch, Status: http.StatusForbidden})
 	result := make(chan error, 1)
-	go func() { result <- WaitFinished(t.Context(), f.conn, objs, nil, harness.Timeout, nil) }()
+	go func() { result <- WaitFinished(t.Context(), f.Conn, objs, nil, harness.Timeout, nil) }()
 	harness.Eventually(t, func() error {
-		if refusals.Fired() == 0 || len(f.proxy.Requests(harness.Matching(http.MethodGet, "/jobs/once"))) < 3 {
+		if refusals.Fired() == 0 || len(f.Proxy.Requests(harness.Matching(http.MethodGet, "/jobs/once"))) < 3 {
 			return errors.New("not polled yet")
 		}
 		return nil

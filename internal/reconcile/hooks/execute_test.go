@@ -33,22 +33,22 @@ func whenRunning(a HookRun, do func(job string)) HookRun {
 
 // interrupt runs an apply until its first Job has a Pod.
 func (f *fixture) interrupt(a HookRun, cause error, edits ...func(*corev1.Pod)) Outcome {
-	f.t.Helper()
-	ctx, cancel := context.WithCancelCause(f.t.Context())
+	f.T.Helper()
+	ctx, cancel := context.WithCancelCause(f.T.Context())
 	defer cancel(nil)
-	out := Run(ctx, f.conn, whenRunning(a, func(job string) { f.startPod(job, edits...); cancel(cause) }), func(context.Context) error { return nil })
+	out := Run(ctx, f.Conn, whenRunning(a, func(job string) { f.startPod(job, edits...); cancel(cause) }), func(context.Context) error { return nil })
 	if !errors.Is(out.HookErr, cause) || out.HelmRan || len(out.Results) != 1 {
-		f.t.Fatalf("want nothing more to run, and the cause; got %+v", out)
+		f.T.Fatalf("want nothing more to run, and the cause; got %+v", out)
 	}
 	return out
 }
 
 func (f *fixture) podRef(name string) harness.Ref {
-	return harness.Ref{APIVersion: "v1", Kind: "Pod", Namespace: f.ns, Name: name}
+	return harness.Ref{APIVersion: "v1", Kind: "Pod", Namespace: f.NS, Name: name}
 }
 
 func (f *fixture) serveLogs(logs string) {
-	f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/log"), Respond: func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, logs) }})
+	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/log"), Respond: func(w http.ResponseWriter, _ *http.Request) { _, _ = fmt.Fprint(w, logs) }})
 }
 
 func TestRestartFindsItsJobs(t *testing.T) {
@@ -57,11 +57,11 @@ func TestRestartFindsItsJobs(t *testing.T) {
 	left := f.interrupt(a, errors.Wrap(operation.ErrShutdown, "SIGTERM")).Results[0]
 	equal(t, "The hook is left running.", []string{ResultRunning, left.Job}, append([]string{left.Result}, f.pods()...))
 
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	first, again := f.run(a), f.run(a)
 	harness.Must(t, first.HookErr)
 	equal(t, "A finished attempt replays.", first, again)
-	equal(t, "No Job is started twice.", 2, len(f.proxy.Requests(harness.IsWrite)))
+	equal(t, "No Job is started twice.", 2, len(f.Proxy.Requests(harness.IsWrite)))
 }
 
 func TestCancelStopsTheJob(t *testing.T) {
@@ -76,19 +76,19 @@ func TestNextApplyWaitsForPods(t *testing.T) {
 	// With no kubelet, a Pod on a node stays until it is deleted by force.
 	old := f.interrupt(a, operation.ErrShutdown, func(p *corev1.Pod) { p.Spec.NodeName, p.Spec.TerminationGracePeriodSeconds = "n", new(int64(600)) }).Results[0].Job
 
-	f.proxy.Reset()
+	f.Proxy.Reset()
 	a.ID = "two"
 	result := make(chan Outcome, 1)
 	go func() { result <- f.run(a) }()
 	harness.Eventually(t, func() error {
-		if looks := len(f.proxy.Requests(harness.Matching(http.MethodGet, "/pods"))); looks < 3 {
+		if looks := len(f.Proxy.Requests(harness.Matching(http.MethodGet, "/pods"))); looks < 3 {
 			return errors.Errorf("%d looks at the Pods", looks)
 		}
 		return nil
 	})
 	equal(t, "The old Job is gone, and the new one waits.", nil, f.jobs())
 
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	f.Delete(t, f.podRef(old), client.GracePeriodSeconds(0))
 	harness.Must(t, (<-result).HookErr)
 }
@@ -126,9 +126,9 @@ func TestTimeout(t *testing.T) {
 func TestReadErrorsAndDeletion(t *testing.T) {
 	f := setUp(t)
 	a := whenRunning(f.apply(hook("hang", EventPreSync)), func(job string) {
-		f.proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/jobs/"), Nth: 1})
+		f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodGet, "/jobs/"), Nth: 1})
 		f.startPod(job)
-		f.Delete(t, harness.Ref{APIVersion: "batch/v1", Kind: "Job", Namespace: f.ns, Name: job}, client.PropagationPolicy("Background"))
+		f.Delete(t, harness.Ref{APIVersion: "batch/v1", Kind: "Job", Namespace: f.NS, Name: job}, client.PropagationPolicy("Background"))
 	})
 	mentions(t, f.run(a).HookErr, "hook hang", "deleted")
 	equal(t, "The orphan is stopped.", nil, f.pods())
@@ -136,10 +136,10 @@ func TestReadErrorsAndDeletion(t *testing.T) {
 
 func TestLostAnswerToACreate(t *testing.T) {
 	f := setUp(t)
-	f.Kubelet(t, f.ns, harness.ByImage)
-	f.proxy.Inject(harness.Fault{Match: harness.IsWrite, Nth: 1, After: true})
+	f.Kubelet(t, f.NS, harness.ByImage)
+	f.Proxy.Inject(harness.Fault{Match: harness.IsWrite, Nth: 1, After: true})
 	harness.Must(t, f.run(f.apply(hook("ok", EventPrepare))).HookErr)
-	equal(t, "The Job is found instead of made again.", 1, len(f.proxy.Requests(harness.IsWrite)))
+	equal(t, "The Job is found instead of made again.", 1, len(f.Proxy.Requests(harness.IsWrite)))
 }
 
 func TestLogs(t *testing.T) {
@@ -161,7 +161,7 @@ func TestLogs(t *testing.T) {
 			a := whenRunning(f.apply(hook("fail", EventPrepare)), func(job string) {
 				f.startPod(job)
 				f.PatchStatus(t, f.podRef(job), `status: {phase: Failed, containerStatuses: [{name: hook, state: {terminated: {exitCode: 42, message: SECRET}}}]}`)
-				(&harness.Case{T: t, Namespace: f.ns, Target: f.Cluster}).SetOutcome("Job", job, harness.Failed)
+				(&harness.Case{T: t, Namespace: f.NS, Target: f.Cluster}).SetOutcome("Job", job, harness.Failed)
 			})
 			a.Hooks[0].ShowLogs, a.Redact = !tc.hidden, strings.NewReplacer(key, "***").Replace
 
@@ -220,7 +220,7 @@ func TestWithTheJobController(t *testing.T) {
 			cancel()
 		}
 	}
-	if err := Run(ctx, f.conn, a, nil).HookErr; !errors.Is(err, context.Canceled) {
+	if err := Run(ctx, f.Conn, a, nil).HookErr; !errors.Is(err, context.Canceled) {
 		t.Errorf("progress never said why the Pod is refused: %v", err)
 	}
 }

@@ -25,22 +25,22 @@ func hook(image string, events ...string) Hook {
 }
 
 func (f *fixture) apply(hooks ...Hook) HookRun {
-	return HookRun{Hooks: hooks, Operation: common.OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.ns, Release: "web"}
+	return HookRun{Hooks: hooks, Operation: common.OperationInstall, ID: "one", Owner: "owner", ProviderConfig: "default", Namespace: f.NS, Release: "web"}
 }
 
-func (f *fixture) run(a HookRun) Outcome { return Run(f.t.Context(), f.conn, a, nil) }
+func (f *fixture) run(a HookRun) Outcome { return Run(f.T.Context(), f.Conn, a, nil) }
 
 func (f *fixture) job(name string) *batchv1.Job {
-	f.t.Helper()
-	job, err := f.Clientset.BatchV1().Jobs(f.ns).Get(f.t.Context(), name, metav1.GetOptions{})
-	harness.Must(f.t, err)
+	f.T.Helper()
+	job, err := f.Clientset.BatchV1().Jobs(f.NS).Get(f.T.Context(), name, metav1.GetOptions{})
+	harness.Must(f.T, err)
 	return job
 }
 
 func (f *fixture) names(apiVersion, kind string) []string {
-	f.t.Helper()
+	f.T.Helper()
 	var names []string
-	for _, o := range f.List(f.t, harness.Ref{APIVersion: apiVersion, Kind: kind, Namespace: f.ns}) {
+	for _, o := range f.List(f.T, harness.Ref{APIVersion: apiVersion, Kind: kind, Namespace: f.NS}) {
 		names = append(names, o.GetName())
 	}
 	return names
@@ -100,7 +100,7 @@ func TestSequence(t *testing.T) {
 	for name, tc := range cases {
 		t.Run(name, func(t *testing.T) {
 			f := setUp(t)
-			f.Kubelet(t, f.ns, harness.ByImage)
+			f.Kubelet(t, f.NS, harness.ByImage)
 			a := f.apply(hook("fail", tc.failAt), hook("ok", allEvents...))
 			a.Hooks[1].Operations, a.Operation, a.AfterHelm, a.HelmFailed = tc.operations, tc.operation, tc.afterHelm, tc.helmFails
 			var got []string
@@ -124,7 +124,7 @@ func TestSequence(t *testing.T) {
 				helm = nil
 			}
 
-			out := Run(t.Context(), f.conn, a, helm)
+			out := Run(t.Context(), f.Conn, a, helm)
 			equal(t, tc.reason, tc.want, strings.Join(got, " "))
 			equal(t, "There is one Job for each result.", len(out.Results), len(f.jobs()))
 			equal(t, "Runs foretells it.", len(out.Results) > 0, a.Runs())
@@ -134,28 +134,28 @@ func TestSequence(t *testing.T) {
 				harness.Must(t, out.HookErr)
 				return
 			}
-			mentions(t, out.HookErr, "hook fail", tc.failAt, f.ns+"/"+a.jobName(a.Hooks[0], tc.failAt))
+			mentions(t, out.HookErr, "hook fail", tc.failAt, f.NS+"/"+a.jobName(a.Hooks[0], tc.failAt))
 		})
 	}
 }
 
 func TestNoHooksNeedNoAccess(t *testing.T) {
 	f := setUp(t)
-	f.proxy.Inject(harness.Fault{Status: http.StatusForbidden})
-	equal(t, "Helm runs.", Outcome{HelmRan: true}, Run(t.Context(), f.conn, f.apply(), func(context.Context) error { return nil }))
-	harness.Must(t, Clean(t.Context(), f.conn, f.ns, "owner"))
+	f.Proxy.Inject(harness.Fault{Status: http.StatusForbidden})
+	equal(t, "Helm runs.", Outcome{HelmRan: true}, Run(t.Context(), f.Conn, f.apply(), func(context.Context) error { return nil }))
+	harness.Must(t, Clean(t.Context(), f.Conn, f.NS, "owner"))
 	mentions(t, f.run(f.apply(hook("ok", EventPrepare))).HookErr, "Forbidden")
 }
 
 func TestUnusableNamespace(t *testing.T) {
 	f := setUp(t)
 	a := f.apply(hook("ok", EventPrepare))
-	f.Delete(t, harness.Ref{APIVersion: "v1", Kind: "Namespace", Name: f.ns})
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Delete(t, harness.Ref{APIVersion: "v1", Kind: "Namespace", Name: f.NS})
+	f.Kubelet(t, f.NS, harness.ByImage)
 	// Admission learns of the deletion through a cache.
 	harness.Eventually(t, func() error {
 		a.Attempt++
-		if err := f.run(a).HookErr; !strings.Contains(fmt.Sprint(err), "namespace "+f.ns+" is being deleted") {
+		if err := f.run(a).HookErr; !strings.Contains(fmt.Sprint(err), "namespace "+f.NS+" is being deleted") {
 			return errors.Errorf("got %v", err)
 		}
 		return nil
@@ -169,7 +169,7 @@ func TestUnusableNamespace(t *testing.T) {
 
 func TestJobsAreBounded(t *testing.T) {
 	f := setUp(t)
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	other := f.apply(hook("ok", EventPrepare))
 	other.Owner = "other"
 	neighbour := f.run(other).Results[0].Job
@@ -188,6 +188,6 @@ func TestJobsAreBounded(t *testing.T) {
 	equal(t, "The next apply removes them, even with no hooks.", []string{neighbour}, append(f.jobs(), f.pods()...))
 
 	f.startPod(neighbour)
-	harness.Must(t, Clean(t.Context(), f.conn, f.ns, "other"))
+	harness.Must(t, Clean(t.Context(), f.Conn, f.NS, "other"))
 	equal(t, "Clean leaves nothing.", nil, append(f.jobs(), f.pods()...))
 }

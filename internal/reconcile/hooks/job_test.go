@@ -19,18 +19,18 @@ func (f *fixture) createPod(job string, edits ...func(*corev1.Pod)) error {
 	for _, edit := range edits {
 		edit(pod)
 	}
-	_, err := f.Clientset.CoreV1().Pods(f.ns).Create(f.t.Context(), pod, metav1.CreateOptions{})
+	_, err := f.Clientset.CoreV1().Pods(f.NS).Create(f.T.Context(), pod, metav1.CreateOptions{})
 	return err
 }
 
 func (f *fixture) startPod(job string, edits ...func(*corev1.Pod)) {
-	f.t.Helper()
-	harness.Must(f.t, f.createPod(job, edits...))
+	f.T.Helper()
+	harness.Must(f.T, f.createPod(job, edits...))
 }
 
 func TestJob(t *testing.T) {
 	f := setUp(t)
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	long := strings.Repeat("Migrate.the_", 8)
 	a := f.apply(hook("ok", EventPostUninstall), hook("ok", EventPostUninstall))
 	a.Operation, a.AfterHelm, a.Release, a.ChartName, a.ChartVersion = common.OperationUninstall, true, strings.Repeat("r", 53), "$(TOKEN)", "1.0.0"
@@ -49,9 +49,9 @@ func TestJob(t *testing.T) {
 	equal(t, "Our variables are literal, and come first.", []corev1.EnvVar{
 		{Name: "HELM_HOOK_EVENT", Value: "PostUninstall"},
 		{Name: "HELM_OPERATION", Value: "Uninstall"},
-		{Name: "HELM_RELEASE_ID", Value: "default/" + f.ns + "/" + a.Release},
+		{Name: "HELM_RELEASE_ID", Value: "default/" + f.NS + "/" + a.Release},
 		{Name: "HELM_RELEASE_NAME", Value: a.Release},
-		{Name: "HELM_NAMESPACE", Value: f.ns},
+		{Name: "HELM_NAMESPACE", Value: f.NS},
 		{Name: "HELM_CHART_NAME", Value: "$$(TOKEN)"},
 		{Name: "HELM_CHART_VERSION", Value: "1.0.0"},
 		{Name: "HELM_RESULT", Value: "Succeeded"},
@@ -61,7 +61,7 @@ func TestJob(t *testing.T) {
 
 func TestPodTemplate(t *testing.T) {
 	f := setUp(t)
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	a := f.apply(hook("ok", EventPrepare))
 	a.Hooks[0].ServiceAccountName = "migrator"
 	a.Hooks[0].PodTemplate = []byte(`{"metadata": {"labels": {"team": "a", "` + LabelOwner + `": "another"}}, "spec": {
@@ -92,7 +92,7 @@ func TestPodTemplate(t *testing.T) {
 
 func TestOpenShiftAssignsTheUser(t *testing.T) {
 	f := setUp(t)
-	f.Kubelet(t, f.ns, harness.ByImage)
+	f.Kubelet(t, f.NS, harness.ByImage)
 	a := f.apply(hook("ok", EventPrepare))
 	ids := func() []any {
 		a.Attempt++
@@ -105,7 +105,7 @@ func TestOpenShiftAssignsTheUser(t *testing.T) {
 
 	direct.ServeGadgets(t, f.Cluster, openShiftSecurity, true)
 	defer f.Delete(t, harness.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: "gadgets." + openShiftSecurity})
-	f.conn, _ = direct.Connect(t, f.Cluster)
+	f.Conn, _ = direct.Connect(t, f.Cluster)
 	var none *int64
 	equal(t, "OpenShift refuses IDs outside the namespace's range.", []any{none, none, true}, ids())
 }
