@@ -7,8 +7,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"os"
-	"path"
-	"slices"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/pkg/errors"
@@ -117,10 +115,7 @@ func ownIdentityField(spec common.ProviderConfigSpec) string {
 }
 
 func (p Policy) trusts(namespace string) bool {
-	return slices.ContainsFunc(p.TrustedNamespaces, func(glob string) bool {
-		matches, _ := path.Match(glob, namespace) // A malformed glob trusts nobody.
-		return matches
-	})
+	return common.MatchesNamespace(p.TrustedNamespaces, namespace)
 }
 
 func (p Policy) restricts(namespace string) bool {

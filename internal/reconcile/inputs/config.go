@@ -3,8 +3,6 @@ package inputs
 import (
 	"context"
 	"fmt"
-	"path"
-	"slices"
 	"strings"
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
@@ -61,11 +59,7 @@ func ReadConfig(ctx context.Context, cp ControlPlane, r Release, t common.Target
 	c.Object = obj
 	c.Deleted, c.version = meta.WasDeleted(obj), fmt.Sprint(obj.GetUID(), obj.GetGeneration())
 
-	allows := func(glob string) bool {
-		ok, _ := path.Match(glob, r.GetNamespace())
-		return ok
-	}
-	if c.AllowedNamespaces != nil && !slices.ContainsFunc(*c.AllowedNamespaces, allows) {
+	if c.AllowedNamespaces != nil && !common.MatchesNamespace(*c.AllowedNamespaces, r.GetNamespace()) {
 		return c, errors.Errorf("the namespace %s is not in the allowedNamespaces of %s %s: use another config, or have it added", r.GetNamespace(), t.ProviderConfigKind, t.ProviderConfig)
 	}
 	if c.RequireServiceAccount && t.ServiceAccountName == "" {

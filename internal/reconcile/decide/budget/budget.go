@@ -46,10 +46,7 @@ func SelectorOf(spec v1beta1.UpgradeBudgetSpec) (Selector, error) {
 
 // Selects reports whether the budget selects a Release.
 func (s Selector) Selects(name Name, l labels.Set) bool {
-	inNamespace := slices.ContainsFunc(s.namespaces, func(glob string) bool {
-		matches, _ := path.Match(glob, name.Namespace) // SelectorOf has checked it.
-		return matches && name.Namespace != ""
-	})
+	inNamespace := name.Namespace != "" && common.MatchesNamespace(s.namespaces, name.Namespace)
 	return (len(s.namespaces) == 0 || inNamespace) && s.labels.Matches(l)
 }
 
