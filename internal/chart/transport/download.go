@@ -44,7 +44,7 @@ type Request struct {
 	URL   *url.URL
 	Login auth.Credential
 	Limit Limit
-	// Have describes a copy that the caller holds. If that is current, the answer is errNotModified.
+	// Have describes a copy that the caller holds. If that is current, the answer is ErrNotModified.
 	Have Validators
 }
 
