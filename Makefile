@@ -78,12 +78,13 @@ $(BASE_DIR)/provider:
 tools: ## Put etcd, kube-apiserver, the Helm 3 and 4 CLIs, cosign and docker-registry into .cache/bin
 	@hack/fetch.sh control-plane helm3 helm4 cosign docker-registry
 
-generate: ## Regenerate the CRDs, the API types' methods and the reference pages
+generate: ## Regenerate the CRDs, their JSON Schemas, the API types' methods and the reference pages
 	go -C hack/tools build -o $(BIN)/ tool
 	$(BIN)/controller-gen object paths=./apis/...
 	$(BIN)/angryjet generate-methodsets ./apis/...
-	rm -rf package/crds
+	rm -rf package/crds schemas
 	$(BIN)/controller-gen crd paths=./apis/... output:crd:dir=package/crds
+	go run ./hack/jsonschema package/crds schemas
 	go run ./hack/apidoc package/crds > docs/api.md
 	go test -count 1 ./internal/cli -run '^TestFlagsAreDocumented$$' -update
 
