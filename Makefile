@@ -9,8 +9,10 @@ BIN     := $(CURDIR)/.cache/bin
 XPKGS   := $(foreach p,$(PLATFORMS),_output/$(p)/provider-helm.xpkg)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 MODULES := . hack/tools hack/crossplane
+# The composition functions need a newer Go than this project does. The go command downloads it.
+FUNCTIONS_GO := GOTOOLCHAIN=go1.27.3 go
 
-.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-budget test-node bench bench-scale run package publish clean
+.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-versions test-budget test-node bench bench-breaker bench-scale run package publish clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -46,8 +48,15 @@ test-faults: tools ## Run every case of the decision model, the whole fault swee
 	FAULTS=all go test -count 1 -timeout 6h $(GOTESTFLAGS) ./test/faults/...
 
 test-crossplane: tools ## Test the package and the example Compositions on real Crossplane
-	go -C hack/crossplane build -o $(BIN)/ tool ./function ./xpkg
+	go -C hack/crossplane build -o $(BIN)/ github.com/crossplane/crossplane/v2/cmd/crossplane ./xpkg
+	go -C hack/crossplane build -o $(BIN)/crossplane-cli github.com/crossplane/cli/v2/cmd/crossplane
+	$(FUNCTIONS_GO) -C hack/functions build -o $(BIN)/ tool
 	go test -count 1 -timeout 30m -tags crossplane $(GOTESTFLAGS) ./test/crossplane/...
+
+test-versions: tools ## Test the claim on Crossplane 1.20, and run the end-to-end tests on Kubernetes 1.29
+	@hack/fetch.sh crossplane1 oldest-kubernetes
+	CROSSPLANE1_SOURCE=$(CURDIR)/.cache/crossplane1/source $(MAKE) test-crossplane GOTESTFLAGS='-run OnCrossplane1'
+	KUBEBUILDER_ASSETS=$(CURDIR)/.cache/oldest-kubernetes/bin go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/... ./examples
 
 test-budget: tools ## Take 200 claims through an UpgradeBudget on real Crossplane
 	CLAIMS=all $(MAKE) test-crossplane GOTESTFLAGS='-run FiveClaims $(GOTESTFLAGS)'
@@ -70,6 +79,10 @@ bench: tools $(if $(BASELINE),$(BASE_DIR)/provider) ## Run the benchmarks beside
 bench-scale: tools ## Run the benchmark with 10,000 Releases, which takes half an hour and can exhaust 24 GB
 	go run ./test/bench -run fleet,scale -timeout 2h $(BENCHFLAGS)
 
+CLUSTERS ?= 8,10,12,14,16
+bench-breaker: ## Measure on how many CLUSTERS the waves example opens Crossplane's circuit breaker
+	CLUSTERS=$(CLUSTERS) $(MAKE) test-crossplane GOTESTFLAGS='-v -run CircuitBreaker'
+
 $(BASE_DIR)/provider:
 	mkdir -p $(BASE_DIR)
 	git archive $(BASELINE) | tar -x -C $(BASE_DIR)
@@ -90,6 +103,7 @@ generate: ## Regenerate the CRDs, their JSON Schemas, the API types' methods and
 
 tidy: ## Tidy every go.mod
 	for m in $(MODULES); do go -C $$m mod tidy || exit; done
+	$(FUNCTIONS_GO) -C hack/functions mod tidy
 
 # golangci-lint caches findings by content but with absolute paths, and reads
 # waivers from those paths. So no two checkouts may share a cache, nor may one

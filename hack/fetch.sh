@@ -1,14 +1,16 @@
 #!/bin/sh
 # Puts programs into .cache/bin, unless they are there already.
-# Usage: hack/fetch.sh control-plane|node|helm3|helm4|cosign|docker-registry|golangci-lint|actionlint...
+# Usage: hack/fetch.sh control-plane|oldest-kubernetes|crossplane1|node|helm3|helm4|cosign|docker-registry|golangci-lint|actionlint...
 #
 # conda-forge's builds are used where micromamba is on PATH and has them for
-# this platform. Otherwise Go and the network are enough, except for node.
+# this platform. Otherwise Go and the network are enough, except for node and oldest-kubernetes.
 # cosign and docker-registry are optional: without them, the tests that need them skip.
 # With TEST_REQUIRE_PROGRAMS set those tests would fail, so this script fails first.
 set -eu
 
 KUBERNETES=1.34
+OLDEST_KUBERNETES=1.29
+CROSSPLANE1=v1.20.10
 SETUP_ENVTEST=v0.25.2
 GOLANGCI_LINT=2.12.2
 ACTIONLINT=1.7.12
@@ -118,9 +120,25 @@ helm() {
 	go -C "$cache/.." build -ldflags '-s -w' -o "$bin/$1" "helm.sh/helm/v${1#helm}/cmd/helm"
 }
 
+# oldest_kubernetes fills a folder for KUBEBUILDER_ASSETS.
+oldest_kubernetes() {
+	if [ -x "$cache/oldest-kubernetes/bin/kube-apiserver" ]; then return; fi
+	conda oldest-kubernetes "kubernetes-server=$OLDEST_KUBERNETES"
+}
+
+# crossplane1 builds Crossplane 1, and links its source, which has its CRDs.
+crossplane1() {
+	if [ -x "$bin/crossplane1" ]; then return; fi
+	go_install crossplane1 "github.com/crossplane/crossplane/cmd/crossplane@$CROSSPLANE1"
+	ln -sfn "$(go env GOMODCACHE)/github.com/crossplane/crossplane@$CROSSPLANE1" "$cache/crossplane1/source"
+	ln -sf "$cache/crossplane1/bin/crossplane" "$bin/crossplane1"
+}
+
 for what; do
 	case $what in
 	control-plane) control_plane ;;
+	oldest-kubernetes) oldest_kubernetes ;;
+	crossplane1) crossplane1 ;;
 	node)
 		node_kubernetes
 		# shellcheck disable=SC2086 # It is a list.
