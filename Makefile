@@ -12,7 +12,7 @@ MODULES := . hack/tools hack/crossplane
 # The composition functions need a newer Go than this project does. The go command downloads it.
 FUNCTIONS_GO := GOTOOLCHAIN=go1.27.3 go
 
-.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-versions test-budget test-node bench bench-breaker bench-scale run package publish clean
+.PHONY: help tools generate tidy lint build test test-race test-oracle test-diffs test-faults test-crossplane test-versions test-budget test-node bench bench-breaker bench-scale run package publish release fuzz vulncheck clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -68,6 +68,14 @@ test-node: tools build ## Test with real Pods, on a node in private namespaces o
 	KUBECONFIG_FILE="$(abspath $(KUBECONFIG_FILE:~/%=$(HOME)/%))" PROVIDER_BINARY=$(CURDIR)/bin/provider \
 		go test -count 1 -timeout 30m -tags node $(if $(KUBECONFIG_FILE),,-exec $(CURDIR)/hack/node/run.sh) $(GOTESTFLAGS) ./test/node
 
+FUZZTIME ?= 10m
+fuzz: ## Run each fuzz target for FUZZTIME; FUZZ=... picks some by a pattern
+	@hack/fuzz.sh '$(FUZZ)' -fuzztime $(FUZZTIME) $(GOTESTFLAGS)
+
+vulncheck: ## Look for known vulnerabilities in the code that the provider calls
+	@hack/fetch.sh govulncheck
+	$(BIN)/govulncheck ./cmd/provider
+
 # The commit that the benchmarks run beside this one. Empty for none.
 BASELINE  ?= 3375085
 BASE_DIR  := $(CURDIR)/.cache/baseline/$(BASELINE)
@@ -116,17 +124,42 @@ lint: ## Run go vet and golangci-lint on all code
 	$(BIN)/golangci-lint run ./...
 	cd hack/crossplane && $(BIN)/golangci-lint run ./...
 
+# The flags are those of .goreleaser.yaml, so that make publish pushes what make release built.
 package: ## Build and lint _output/OS/ARCH/provider-helm.xpkg for each of PLATFORMS
 	go -C hack/crossplane build -o $(BIN)/ ./xpkg
 	for p in $(PLATFORMS); do \
-		GOOS=$${p%/*} GOARCH=$${p#*/} go build -ldflags '$(LDFLAGS)' -o _output/$$p/provider ./cmd/provider && \
+		GOOS=$${p%/*} GOARCH=$${p#*/} go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o _output/$$p/provider ./cmd/provider && \
 		$(BIN)/xpkg build --platform $$p --binary _output/$$p/provider --output _output/$$p/provider-helm.xpkg || exit; \
 	done
 
-publish: ## Build the package and push it to REGISTRY/provider-helm:VERSION
+# The signature is a .sig tag, because Crossplane does not read cosign's newer format.
+publish: check-registry check-signer package ## Push the package to REGISTRY/provider-helm as VERSION and as each of TAGS; SIGN=... signs it
+	@pushed=$$($(BIN)/xpkg push $(TAGS:%=--tag='%') '$(REGISTRY)/provider-helm:$(VERSION)' $(XPKGS)) && echo "$$pushed" \
+		$(if $(SIGN),&& $(BIN)/cosign sign $(SIGN_FLAGS) --use-signing-config=false --new-bundle-format=false "$${pushed##* }")
+
+# goreleaser only builds. As a snapshot, it takes its version from VERSION and needs no tag.
+release: check-version check-signer ## Build the packages, the commands, the schemas, SBOMs and checksums of VERSION into _output/release
+	@hack/fetch.sh goreleaser syft
+	go -C hack/crossplane build -o $(BIN)/ ./xpkg
+	PATH="$(BIN):$$PATH" VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' goreleaser release --snapshot --clean --timeout 2h
+	$(if $(SIGN),$(BIN)/cosign sign-blob $(SIGN_FLAGS) --bundle _output/release/checksums.txt.sigstore.json _output/release/checksums.txt)
+
+# SIGN is "keyless", or a key as cosign's --key takes it. What a key signs goes into no public log.
+SIGN_FLAGS := --yes $(if $(filter-out keyless,$(SIGN)),--key '$(SIGN:~/%=$(HOME)/%)' --use-signing-config=false --tlog-upload=false)
+
+.PHONY: check-registry check-signer check-version
+check-registry:
 	$(if $(REGISTRY),,$(error Set REGISTRY, as in: make publish REGISTRY=ghcr.io/my-org))
-	$(MAKE) package
-	$(BIN)/xpkg push '$(REGISTRY)/provider-helm:$(VERSION)' $(XPKGS)
+
+# A key that cannot be opened must stop the run before anything is pushed unsigned.
+check-signer:
+	@$(if $(SIGN),TEST_REQUIRE_PROGRAMS=1 hack/fetch.sh cosign)
+	@$(if $(filter-out keyless,$(SIGN)),$(BIN)/cosign public-key --key '$(SIGN:~/%=$(HOME)/%)' >/dev/null)
+
+# Constraints that were written for crossplane-contrib/provider-helm, such as >=v1.4.0, must accept every release.
+check-version:
+	@echo '$(VERSION)' | grep -Eq '^v(1\.([5-9]|[1-9][0-9]+)|([2-9]|[1-9][0-9]+)\.[0-9]+)\.[0-9]+(-[0-9A-Za-z.-]+)?$$' || \
+		{ echo 'Set VERSION to v1.5.0 or later, as in: make release VERSION=v1.5.0' >&2; exit 1; }
 
 clean: ## Remove what was built or fetched
 	rm -rf bin _output .cache

@@ -1,9 +1,10 @@
 #!/bin/sh
 # Puts programs into .cache/bin, unless they are there already.
-# Usage: hack/fetch.sh control-plane|oldest-kubernetes|crossplane1|node|helm3|helm4|cosign|docker-registry|golangci-lint|actionlint...
+# Usage: hack/fetch.sh control-plane|oldest-kubernetes|crossplane1|node|helm3|helm4|cosign|docker-registry|
+#   golangci-lint|actionlint|lychee|goreleaser|syft|govulncheck...
 #
 # conda-forge's builds are used where micromamba is on PATH and has them for
-# this platform. Otherwise Go and the network are enough, except for node and oldest-kubernetes.
+# this platform. Otherwise Go and the network are enough, except for node, oldest-kubernetes and lychee.
 # cosign and docker-registry are optional: without them, the tests that need them skip.
 # With TEST_REQUIRE_PROGRAMS set those tests would fail, so this script fails first.
 set -eu
@@ -15,6 +16,10 @@ SETUP_ENVTEST=v0.25.2
 GOLANGCI_LINT=2.12.2
 ACTIONLINT=1.7.12
 COSIGN=3.0.4
+LYCHEE=0.23.0
+GORELEASER=2.11.2
+SYFT=1.44.0
+GOVULNCHECK=v1.11.0
 NODE_PACKAGES="containerd runc containernetworking-plugins nftables busybox-static openssl"
 
 cache=$(cd "$(dirname "$0")/.." && pwd)/.cache
@@ -151,6 +156,10 @@ for what; do
 		"github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT" ;;
 	actionlint) program actionlint actionlint "actionlint=$ACTIONLINT" \
 		"github.com/rhysd/actionlint/cmd/actionlint@v$ACTIONLINT" ;;
+	goreleaser) program goreleaser goreleaser "goreleaser=$GORELEASER" "github.com/goreleaser/goreleaser/v2@v$GORELEASER" ;;
+	syft) program syft syft "syft=$SYFT" "github.com/anchore/syft/cmd/syft@v$SYFT" ;;
+	lychee) TEST_REQUIRE_PROGRAMS=1 optional lychee micromamba conda lychee "lychee=$LYCHEE" ;;
+	govulncheck) GOBIN=$bin go install "golang.org/x/vuln/cmd/govulncheck@$GOVULNCHECK" ;;
 	*)
 		echo "$0: unknown program $what" >&2
 		exit 2
