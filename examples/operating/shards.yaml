@@ -36,7 +36,7 @@ spec:
       containers:
         - name: provider
           # The Provider's spec.package. A package is also the provider's image.
-          image: ghcr.io/my-org/provider-helm:v0.1.0
+          image: ghcr.io/my-org/provider-helm:v1.5.0
           args: [--leader-election, --shard-selector=shard=b]
           ports:
             - {name: metrics, containerPort: 8080}
