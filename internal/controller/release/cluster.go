@@ -3,6 +3,7 @@ package release
 import (
 	"context"
 	"encoding/json"
+	"time"
 
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -10,22 +11,15 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
-	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
 )
+
+// cacheDelay is ample time for the cache to show a write.
+const cacheDelay = 10 * time.Second
 
 // reportCluster writes the ProviderConfig's status.cluster, if a pass has learnt something new. If that fails,
 // a later pass tries again.
-func (w *releaseWorker) reportCluster(ctx context.Context, s pass.Step) {
-	target := s.Inputs.Desired.Target
-	seen := s.Seen.ClusterStatus(target)
-	if seen == nil {
-		return
-	}
-	config, err := inputs.ReadConfig(ctx, w.ControlPlane(), s.Inputs.Release, target)
-	if err != nil {
-		return
-	}
-	now := decide.ClusterStatusAfter(config.Cluster, *seen)
+func (w *releaseWorker) reportCluster(ctx context.Context, config inputs.Config, seen common.ClusterStatus) {
+	now := decide.ClusterStatusAfter(config.Cluster, seen)
 	if config.Cluster != nil && now == *config.Cluster {
 		return
 	}
@@ -34,6 +28,7 @@ func (w *releaseWorker) reportCluster(ctx context.Context, s pass.Step) {
 	if last, _ := w.clusterWrites.Swap(key, version); last == version {
 		return
 	}
+	time.AfterFunc(cacheDelay, func() { w.clusterWrites.CompareAndDelete(key, version) })
 	// An empty message has to be written, to remove the last one.
 	type written struct {
 		common.ClusterStatus

@@ -43,7 +43,7 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 		s, err = e.Step(ctx, in)
 	}
 	if err == nil {
-		err = e.trackUsage(ctx, in)
+		err = e.updateConfigs(ctx, s)
 	}
 	// The runtime sets Synced only on some paths. statusWriter reads it back to see what failed.
 	mg.SetConditions(xpv2.ReconcileSuccess())
@@ -54,7 +54,6 @@ func (e external[R]) Observe(ctx context.Context, mg R) (managed.ExternalObserva
 		e.Cancel(errSuperseded)
 	}
 	e.report(s)
-	e.reportCluster(ctx, s)
 	return observation(s)
 }
 

@@ -69,8 +69,10 @@ func (r *reconciler) Reconcile(ctx context.Context, req reconcile.Request) (reco
 		after = max(d, minPollInterval)
 	}
 	after = jitter(nil, after)
-	if until := p.step.Until; !until.IsZero() {
-		after = min(after, max(time.Until(until), 10*time.Millisecond))
+	for _, due := range []time.Time{p.step.Until, p.writeAt} {
+		if !due.IsZero() {
+			after = min(after, max(time.Until(due), 10*time.Millisecond))
+		}
 	}
 	if p.step.Starts() && !w.Running() {
 		after = min(after, time.Second)

@@ -1,6 +1,8 @@
 package release
 
 import (
+	"time"
+
 	"github.com/crossplane/crossplane-runtime/v2/pkg/event"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
@@ -17,6 +19,8 @@ const maxWarnings = 256
 type run struct {
 	step   pass.Step
 	status *common.ReleaseStatus
+	// writeAt is when a pass is due for a status that was postponed, or zero.
+	writeAt time.Time
 	// ownsError is true if status already accounts for an error that the runtime reports.
 	ownsError bool
 	// finished is true if the run ended as Observe meant it to.
@@ -31,6 +35,9 @@ func (w *releaseWorker) report(s pass.Step) {
 	}
 	r := status.Of(previous, s.Inputs.Desired, s.Seen.Observed, s.Decision, w.Saved())
 	w.run = &run{step: s, status: r.Status, ownsError: r.Status.GetCondition(xpv2.TypeSynced).Reason == xpv2.ReasonReconcileError}
+	if postponed, until := status.Postponed(w.stored.status, r.Status, s.Seen.Observed, s.Decision, w.startedAt); postponed {
+		w.run.status, w.run.writeAt = w.stored.status.DeepCopy(), until
+	}
 	// On the object, the annotation is written along with the finalizer if that is due.
 	if s.Release != nil {
 		meta.AddAnnotations(s.Inputs, map[string]string{common.AnnotationTarget: status.TargetAnnotation(w.Saved())})

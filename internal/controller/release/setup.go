@@ -57,7 +57,7 @@ type Provider struct {
 	// kube reads from the cache, and live from the API server.
 	kube client.Client
 	live client.Reader
-	// clusterWrites has, by a ProviderConfig's UID, the version whose status.cluster was last replaced.
+	// clusterWrites has, by a ProviderConfig's UID, the version whose status.cluster has just been replaced.
 	clusterWrites sync.Map
 }
 

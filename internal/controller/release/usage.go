@@ -16,6 +16,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 	namespaced "github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/pass"
 )
 
 // A usage keeps the ProviderConfig through which a Release's Helm release is
@@ -25,18 +26,29 @@ type usage struct {
 	live client.Reader
 }
 
-// trackUsage makes the Release a user of that ProviderConfig, if it exists and may be used.
-func (w *releaseWorker) trackUsage(ctx context.Context, in inputs.Inputs) error {
-	at := in.Desired.Target
+// updateConfigs writes what a pass means for ProviderConfigs: the state of the cluster, and which one is in use.
+// It skips a config that does not exist or may not be used, because status names that error already.
+func (w *releaseWorker) updateConfigs(ctx context.Context, s pass.Step) error {
+	in, at := s.Inputs, s.Inputs.Desired.Target
+	config, err := inputs.ReadConfig(ctx, w.ControlPlane(), in.Release, at)
+	if seen := s.Seen.ClusterStatus(at); err == nil && seen != nil {
+		w.reportCluster(ctx, config, *seen)
+	}
 	if w.Saved().Moving(in.Desired) {
 		at = *w.Saved().Recorded
+		_, err = inputs.ReadConfig(ctx, w.ControlPlane(), in.Release, at)
 	}
+	if err != nil {
+		return nil
+	}
+	return w.trackUsage(ctx, in, at)
+}
+
+// trackUsage makes the Release a user of a target's ProviderConfig.
+func (w *releaseWorker) trackUsage(ctx context.Context, in inputs.Inputs, at common.Target) error {
 	tooNewToBeCached := w.usedTarget == at && time.Since(w.usedAt) < time.Second
 	if meta.WasDeleted(in) || tooNewToBeCached || inputs.ValidateTarget(at) != nil {
 		return nil
-	}
-	if _, err := inputs.ReadConfig(ctx, w.ControlPlane(), in.Release, at); err != nil {
-		return nil // Status names that error already.
 	}
 	if err := (&usage{kube: w.kube}).track(ctx, in.Release, at); err != nil {
 		return err

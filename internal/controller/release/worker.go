@@ -24,6 +24,8 @@ type releaseWorker struct {
 	// stored is the Release as last read or written, and run what the present run has decided.
 	stored storedRelease
 	run    *run
+	// startedAt is when the last operation was started.
+	startedAt time.Time
 
 	// usedTarget is what the ProviderConfigUsage was made to name at usedAt.
 	usedTarget common.Target
@@ -35,6 +37,7 @@ type releaseWorker struct {
 // start carries out a step in the background, and waits at most await for it to end.
 func (w *releaseWorker) start(s pass.Step, await time.Duration) {
 	name := s.Inputs.String()
+	w.startedAt = s.Seen.Now
 	w.Start(s, w.ticket, await, func(mg resource.Managed, e event.Event) {
 		w.events.Event(mg, e)
 		w.Logger.Info(e.Message, "release", name, "reason", e.Reason)

@@ -205,16 +205,16 @@ func TestWaitFollowsARollout(t *testing.T) {
 	f := setUp(t)
 	objs := f.create(configMap, deployment)
 	fault := f.Proxy.Inject(harness.Fault{Match: harness.Matching("", "/deployments/")})
-	steps := []func(){fault.Remove, func() { f.setStatus(objs[1], oneReady) }, func() { f.setStatus(objs[1], rolledOut) }}
+	steps := []func(){fault.Remove, func() { f.setStatus(objs[1], rolledOut) }}
 	var said []string
 	harness.Must(t, Wait(t.Context(), f.Conn, objs, nil, false, nil, harness.Timeout, func(message string) {
 		steps[len(said)]()
 		said = append(said, message)
 	}))
 
-	want := []string{f.Expand("waiting for Deployment $NS/api: 0 of 3 ready"), f.Expand("waiting for Deployment $NS/api: 1 of 3 ready")}
+	want := []string{f.Expand("waiting for Deployment $NS/api")}
 	if diff := cmp.Diff(want, said[1:]); diff != "" {
-		t.Errorf("After the read error, each change is reported once.\n-want +got:\n%s", diff)
+		t.Errorf("After the read error, the wait is reported once.\n-want +got:\n%s", diff)
 	}
 	if reads := f.Proxy.Requests(harness.Matching("", "/configmaps/")); len(reads) != 1 {
 		t.Errorf("what is ready was read again: %v", reads)

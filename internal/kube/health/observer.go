@@ -23,6 +23,8 @@ type observer struct {
 
 	// causes is nil if Pods are of no interest.
 	causes *causes
+	// rollout is nil if every change is to be reported.
+	rollout *rolloutProgress
 
 	// ctx ends with the wait. wake is signalled when a watch stops or sees a Job begin to fail.
 	ctx  context.Context

@@ -26,9 +26,8 @@ const (
 // Wait returns nil once every object has been seen ready, as Check judges it.
 // It fails at once on an object that has failed, and at the time-out names what
 // it waited for. Reads that fail are made again. When ctx ends it returns the
-// cause. If progress is not nil, it is called whenever what is waited for changes.
-// Messages give the cause for an object that has failed, or has not been ready for
-// InspectAfter.
+// cause. If progress is not nil, it is told what is waited for, and then only of trouble:
+// a Pod that cannot run, found after InspectAfter, or a wait that stands still.
 //
 // A failed object for which mayRecover, if not nil, returns true is waited for
 // like one that is not ready yet. A Job or Pod that has ended never is.
@@ -45,7 +44,7 @@ func Wait(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Un
 		return s
 	}
 	watched := func(obj *unstructured.Unstructured) bool { return isJob(obj) && rules.For(obj) == nil }
-	o := &observer{conn: conn, judge: judge, rules: rules, watched: watched, causes: newCauses(NewInspector(conn), nil)}
+	o := &observer{conn: conn, judge: judge, rules: rules, watched: watched, causes: newCauses(NewInspector(conn), nil), rollout: &rolloutProgress{rules: rules}}
 	return o.poll(ctx, judged(objs, rules, jobs), timeout, progress)
 }
 
@@ -106,9 +105,13 @@ func (o *observer) poll(ctx context.Context, objs []*unstructured.Unstructured, 
 		case timedOut:
 			return errors.Errorf("timed out after %s waiting for %s", timeout, v.Message)
 		}
-		if progress != nil && v.Message != reported {
-			reported = v.Message
-			progress("waiting for " + v.Message)
+		message := v.Message
+		if o.rollout != nil {
+			message = o.rollout.describe(open, time.Now())
+		}
+		if progress != nil && message != reported {
+			reported = message
+			progress("waiting for " + message)
 		}
 
 		objs = make([]*unstructured.Unstructured, len(open))

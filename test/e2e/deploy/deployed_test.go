@@ -49,6 +49,44 @@ func TestStateStaysDeployedThroughAnUpgradeThatWorks(t *testing.T) {
 	}
 }
 
+func TestAnUpgradeThatWaitsWritesStatusThreeTimes(t *testing.T) {
+	t.Parallel()
+	for name, slowDownload := range map[string]bool{"QuickDownload": false, "SlowDownload": true} {
+		t.Run(name, func(t *testing.T) {
+			c, host := setup(t)
+			spec := func(version string) string {
+				return fmt.Sprintf(`{chart: {url: %q}, wait: true, healthCheck: true, values: {image: "app:%s"}}`, host.Add(chartWithImage(version)), version)
+			}
+			r := c.Release(harness.Namespaced, "web", spec("1.0.0"))
+			c.SetOutcome("Deployment", "web", harness.Succeeded)
+			versions := c.Control.Watch(t, r.Ref, r.Wait(at(1, "1.0.0")).GetResourceVersion())
+
+			next := spec("1.1.0")
+			if slowDownload {
+				host.Hang()
+			}
+			r.Edit(next)
+			if slowDownload {
+				r.Wait(harness.NotReady("ResolvingChart"))
+				host.Up()
+			}
+			r.Wait(harness.NotReady("Upgrading", "waiting for Deployment"))
+			// The rollout moves on while the Release is polled.
+			for _, counts := range []string{"readyReplicas: 0, availableReplicas: 0", "replicas: 2, readyReplicas: 1"} {
+				c.Target.PatchStatus(t, c.Ref("apps/v1", "Deployment", "web"), "status: {observedGeneration: 2, "+counts+"}")
+				r.Stays(rest, harness.NotReady("Upgrading"))
+			}
+			c.SetOutcome("Deployment", "web", harness.Succeeded)
+			restsAt(r, at(2, "1.1.0"))
+
+			// The first version is the edit.
+			if writes := versions()[1:]; len(writes) > 3 {
+				t.Errorf("status was written %d times:\n%s", len(writes), writes)
+			}
+		})
+	}
+}
+
 func TestDeployedOutlastsFailuresAndALostStatus(t *testing.T) {
 	c, host := setup(t)
 	r := c.Release(harness.ClusterScoped, "web", fmt.Sprintf(`{chart: {url: %q}, values: {image: good}, remediation: {retries: 5, backoff: 1ms}}`, host.Add(chartWithImage("1.0.0"))))
