@@ -109,10 +109,11 @@ func unpack(data []byte, limit int64) (document, error) {
 
 // splitChart takes the chart out of a record that begins with it.
 func splitChart(plain []byte) document {
-	text, chartFirst := bytes.CutPrefix(plain, []byte(chartKey))
-	if !chartFirst {
+	// With white space before it, the chart's length would not say where it ends.
+	if !bytes.HasPrefix(plain, []byte(chartKey+"{")) {
 		return document{rest: plain}
 	}
+	text := plain[len(chartKey):]
 	chart := recentCharts.startOf(text)
 	if chart == nil && json.NewDecoder(bytes.NewReader(text)).Decode(&chart) != nil || chart == nil {
 		return document{rest: plain}
