@@ -18,12 +18,13 @@ import (
 type pushCommand struct {
 	Reference string   `arg:"" help:"Where to: registry/repository:tag."`
 	Files     []string `arg:"" type:"existingfile" help:"One .xpkg per platform."`
+	Tags      []string `name:"tag" help:"Another tag for the same image. Can be repeated."`
 }
 
 func (c *pushCommand) Run() error {
-	tag, err := name.NewTag(c.Reference, name.StrictValidation)
+	tags, err := c.tags()
 	if err != nil {
-		return errors.Wrapf(err, "cannot use %q: give a registry host, a repository and a tag", c.Reference)
+		return err
 	}
 	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
 	for _, file := range c.Files {
@@ -41,13 +42,33 @@ func (c *pushCommand) Run() error {
 		}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: img, Descriptor: v1.Descriptor{Platform: config.Platform()}})
 	}
-	if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
-		return errors.Wrapf(err, "cannot push %s", tag)
-	}
 	digest, err := index.Digest()
 	if err != nil {
 		return errors.Wrap(err, "cannot compute the digest")
 	}
-	fmt.Printf("Pushed %s@%s\n", tag, digest)
+	for _, tag := range tags {
+		if err := remote.WriteIndex(tag, index, remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+			return errors.Wrapf(err, "cannot push %s", tag)
+		}
+		// make publish signs the last word of this output.
+		fmt.Printf("Pushed %s@%s\n", tag, digest)
+	}
 	return nil
+}
+
+// tags checks every tag, so that a mistyped one stops the push before it starts.
+func (c *pushCommand) tags() ([]name.Tag, error) {
+	first, err := name.NewTag(c.Reference, name.StrictValidation)
+	if err != nil {
+		return nil, errors.Wrapf(err, "cannot use %q: give a registry host, a repository and a tag", c.Reference)
+	}
+	tags := []name.Tag{first}
+	for _, text := range c.Tags {
+		tag, err := name.NewTag(first.Context().Name()+":"+text, name.StrictValidation)
+		if err != nil {
+			return nil, errors.Wrapf(err, "cannot use the tag %q: give a tag alone, such as v1", text)
+		}
+		tags = append(tags, tag)
+	}
+	return tags, nil
 }
