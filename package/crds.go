@@ -5,5 +5,5 @@ import "embed"
 
 // CRDs has one file for each kind, named crds/GROUP_PLURAL.yaml.
 //
-//go:embed crds/*releases.yaml crds/*providerconfigs.yaml
+//go:embed crds/*.yaml
 var CRDs embed.FS

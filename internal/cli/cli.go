@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"runtime/debug"
 	"strings"
 
@@ -37,7 +38,7 @@ func Main(stamped string) {
 		version = info.Main.Version
 	}
 	app, commands := newApp()
-	args := os.Args[1:]
+	args := withoutEquals(os.Args[1:])
 	if len(args) == 2 && args[0] == "--completion-bash" && !strings.HasPrefix(args[1], "-") {
 		// The parser would take half a command's name for an argument of the default command.
 		args = args[:1]
@@ -51,6 +52,17 @@ func Main(stamped string) {
 	os.Exit(code)
 }
 
+// shortWithEquals matches a short flag as kubectl's users write it, such as -o=json.
+var shortWithEquals = regexp.MustCompile(`^(-[A-Za-z])=(.+)`)
+
+// withoutEquals rewrites -n=shop as -nshop. The parser would take the sign for a part of the value.
+func withoutEquals(args []string) (out []string) {
+	for _, arg := range args {
+		out = append(out, shortWithEquals.ReplaceAllString(arg, "$1$2"))
+	}
+	return out
+}
+
 func newApp() (*kingpin.Application, map[string]command) {
 	app := kingpin.New("provider", "Keeps Helm releases in the state that Release objects describe.").Version(version).UsageWriter(os.Stdout)
 	app.HelpFlag.Short('h')
@@ -60,6 +72,8 @@ func newApp() (*kingpin.Application, map[string]command) {
 		define              func(*kingpin.CmdClause) command
 	}{
 		{"run", "Run the provider. This is the default; run --help lists its flags.", "", defineRun},
+		{"status", "List what runs where, with the Releases that need attention first.", statusHelp, defineStatus},
+		{"validate", "Check manifests. Needs no cluster, network or Secret.", validateHelp, defineValidate},
 		{"template", "Print what Releases would apply. Needs no cluster.", templateHelp, defineTemplate},
 		{"diff", "Show what applying Releases would change on their clusters.", diffHelp, defineDiff},
 		{"import", "Print Releases that adopt a cluster's Helm releases.", importHelp, defineImport},

@@ -13,9 +13,10 @@ func TestCommandLines(t *testing.T) {
 		"": "run", "-d -l --poll 1m": "run", "--no-enable-management-policies": "run", "run --debug": "run", "--shard-selector preflight": "run",
 		"preflight --helm-version 4 -o json": "preflight", "preflight --poll=1m --leader-election": "preflight", "preflight -l team=shop web": "preflight",
 		"diff -f - -f a.yaml --context x -n shop --poll 1m": "diff", "import -A": "import", "template -Rf releases": "template",
+		"status -A -o=json -lteam=shop --not-ready": "status", "validate -f=- --helm-version 4 --poll 1m": "validate",
 	} {
 		app, _ := newApp()
-		if got, err := app.Parse(strings.Fields(line)); got != want || err != nil {
+		if got, err := app.Parse(withoutEquals(strings.Fields(line))); got != want || err != nil {
 			t.Errorf("%q: want the command %s, got %q and %v", line, want, got, err)
 		}
 	}
@@ -24,7 +25,7 @@ func TestCommandLines(t *testing.T) {
 func TestEachCommandShowsOnlyItsFlagsAndExamples(t *testing.T) {
 	app, _ := newApp()
 	for flag, want := range map[string]string{
-		"poll": "run", "helm-version": "run template diff import preflight", "multi-tenant": "run diff preflight", "kubeconfig": "diff import preflight",
+		"poll": "run", "helm-version": "run validate template diff import preflight", "multi-tenant": "run diff preflight", "kubeconfig": "status diff import preflight",
 		"trusted-namespaces": "run diff preflight",
 	} {
 		var got []string

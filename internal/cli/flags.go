@@ -37,7 +37,8 @@ type flags struct {
 type use int
 
 const (
-	useCharts use = iota
+	useInputs use = iota
+	useCharts
 	useDecisions
 	useRun
 )
@@ -71,7 +72,7 @@ func (f *flags) register(define func(name, help string) *kingpin.FlagClause, use
 	flag(useDecisions, "heartbeat-interval", "How often a running operation stamps its revision. A stamp is stale after three intervals, so all processes must agree.").Default("10s").DurationVar(&f.heartbeat)
 	flag(useRun, "shard-selector", "Label selector of the Releases to reconcile. Each selector has a lease of its own.").StringVar(&f.shard)
 
-	flag(useCharts, "helm-version", "Helm that renders a Release without helmVersion: 3 or 4. One that Helm 4 wrote stays on 4. Changing it makes no upgrade.").Default("3").IntVar(&f.helmVersion)
+	flag(useInputs, "helm-version", "Helm that renders a Release without helmVersion: 3 or 4. One that Helm 4 wrote stays on 4. Changing it makes no upgrade.").Default("3").IntVar(&f.helmVersion)
 	flag(useCharts, "render-workers", "Processes that load and render charts at once. Default: 2 to 4, by the container's CPUs and memory.").IntVar(&f.renderWorkers)
 	flag(useCharts, "render-memory", "Memory limit of each of those. Default: an equal share of five eighths of the container's limit, and at most 512MiB.").BytesVar(&f.renderMemory)
 	flag(useCharts, "render-time", "Limit of the CPU time to load or render one chart.").Default(worker.DefaultTime.String()).DurationVar(&f.renderTime)
@@ -95,6 +96,6 @@ func (f *flags) register(define func(name, help string) *kingpin.FlagClause, use
 	size("max-chart-size", "Limit of a chart archive.", source.DefaultMaxArchiveBytes, &f.maxChart)
 	size("max-git-size", "Limit of one fetch from a Git repository, as it is sent.", source.DefaultMaxGitBytes, &f.maxGit)
 	size("max-unpacked-size", "Limit of an unpacked chart.", source.DefaultMaxUnpackedBytes, &f.maxUnpacked)
-	size("max-values-size", "Limit of one Release's values.", values.DefaultMaxBytes, &f.maxValues)
+	flag(useInputs, "max-values-size", "Limit of one Release's values.").Default(units.Base2Bytes(values.DefaultMaxBytes).String()).BytesVar(&f.maxValues)
 	size("chart-cache-size", "Memory for cached charts and indexes.", source.DefaultCacheBytes, &f.cache)
 }

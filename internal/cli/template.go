@@ -29,15 +29,21 @@ const fileNamespaceHelp = "Namespace of the objects in the files that name none.
 
 // registerFiles defines kubectl's flags for reading manifests. The result reads them.
 func registerFiles(c *kingpin.CmdClause) func(namespace string) (*files.Set, error) {
+	options := registerPaths(c)
+	return func(namespace string) (*files.Set, error) { return files.Read(options(namespace)) }
+}
+
+// registerPaths is registerFiles for a command that reads the files itself.
+func registerPaths(c *kingpin.CmdClause) func(namespace string) files.Options {
 	paths := c.Flag("filename", "A file, a folder, or - for standard input. Can be repeated.").Short('f').PlaceHolder("PATH").Required().Strings()
 	recursive := c.Flag("recursive", "Also read the folders within a folder.").Short('R').Bool()
-	return func(namespace string) (*files.Set, error) {
+	return func(namespace string) files.Options {
 		o := files.Options{Recursive: *recursive, Namespace: namespace}
 		for _, path := range *paths {
 			// The flag parser turns a lone dash into nothing.
 			o.Paths = append(o.Paths, cmp.Or(path, files.Stdin))
 		}
-		return files.Read(o)
+		return o
 	}
 }
 

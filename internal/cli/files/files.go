@@ -14,7 +14,6 @@ import (
 
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	"github.com/pkg/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
@@ -71,7 +70,8 @@ func Read(o Options) (*Set, error) {
 // Parse is Read for one stream, which errors call name.
 func Parse(name string, r io.Reader, namespace string) (*Set, error) {
 	s := newSet()
-	return s, s.addStream(name, r, namespace)
+	docs, err := decode(name, r)
+	return s, cmp.Or(err, s.addAll(docs, namespace))
 }
 
 func newSet() *Set {
@@ -97,25 +97,29 @@ func list(root string, recursive bool) (names []string, err error) {
 }
 
 func (s *Set) addFile(name, namespace string) error {
+	docs, err := decodeFile(name)
+	return cmp.Or(err, s.addAll(docs, namespace))
+}
+
+func decodeFile(name string) ([]document, error) {
 	if name == Stdin {
-		return s.addStream("standard input", os.Stdin, namespace)
+		return decode("standard input", os.Stdin)
 	}
 	f, err := os.Open(name)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer func() { _ = f.Close() }()
-	return s.addStream(name, f, namespace)
+	return decode(name, f)
 }
 
-func (s *Set) addStream(name string, r io.Reader, namespace string) error {
-	docs, err := decode(name, r)
+func (s *Set) addAll(docs []document, namespace string) error {
 	for _, d := range docs {
 		if err := s.add(d, namespace); err != nil {
 			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func (s *Set) add(d document, namespace string) error {
@@ -126,23 +130,18 @@ func (s *Set) add(d document, namespace string) error {
 		s.data[key] = data
 		return err
 	}
-	i := slices.IndexFunc(inputs.Scopes, func(s *inputs.Scope) bool { return s.Group == kind.Group })
-	if i < 0 || kind.Kind == "ProviderConfigUsage" {
+	if !d.isOurs() {
 		return nil
 	}
-	// Status is the provider's to write.
-	unstructured.RemoveNestedField(d.Object.Object, "status")
-	namespaced, err := d.admit()
-	if err != nil {
+	if err := d.admit(namespace); err != nil {
 		return err
 	}
-	if !namespaced {
-		key.Namespace = ""
-	}
-	if d.SetNamespace(key.Namespace); kind.Kind != inputs.KindRelease {
+	key.Namespace = d.GetNamespace()
+	if kind.Kind != inputs.KindRelease {
 		s.configs[key] = d.Object
 		return nil
 	}
+	i := slices.IndexFunc(inputs.Scopes, func(s *inputs.Scope) bool { return s.Group == kind.Group })
 	return s.addRelease(d, key, inputs.Scopes[i].NewRelease())
 }
 
@@ -150,12 +149,8 @@ func (s *Set) addRelease(d document, key inputs.Key, mg resource.Managed) error 
 	if err := d.into(mg); err != nil {
 		return err
 	}
-	name := []string{"metadata", "name"}
-	switch first, repeated := s.found[key]; {
-	case key.Name == "" && mg.GetGenerateName() == "":
-		return d.errorAt(name, "it is missing")
-	case key.Name != "" && repeated:
-		return d.errorAt(name, "the same Release is also at "+s.places[first])
+	if first, repeated := s.found[key]; repeated && key.Name != "" {
+		return d.errorAt([]string{"metadata", "name"}, "the same Release is also at "+s.places[first])
 	}
 	s.found[key] = len(s.Wanted)
 	s.places, s.Wanted = append(s.places, d.place(nil)), append(s.Wanted, inputs.ReleaseOf(mg))
@@ -165,14 +160,13 @@ func (s *Set) addRelease(d document, key inputs.Key, mg resource.Managed) error 
 // Named returns Wanted[i]. If that has only a generateName, it returns a copy with a name of the length
 // that the server would give it, and that no other in the Set gets.
 func (s *Set) Named(i int) inputs.Release {
-	const maxPrefix = 58
 	r := s.Wanted[i]
 	if r.GetName() != "" {
 		return r
 	}
-	// Its place in the files fills the end of five letters.
+	// Use the Release's index, padded to five characters, as the generated suffix.
 	suffix := strings.ReplaceAll(fmt.Sprintf("%5d", i+1), " ", "x")
 	r = inputs.ReleaseOf(r.DeepCopyObject().(resource.Managed))
-	r.SetName(fmt.Sprintf("%.*s%s", maxPrefix, r.GetGenerateName(), suffix))
+	r.SetName(generatedName(r.GetGenerateName(), suffix))
 	return r
 }

@@ -122,27 +122,46 @@ func (p Policy) restricts(namespace string) bool {
 	return namespace != "" && !p.AllowUnsafeNamespacedCredentials
 }
 
-// read returns nil for InjectedIdentity, and otherwise never empty content.
-func (p Policy) read(ctx context.Context, c common.ProviderCredentials, namespace string, read SecretReader) ([]byte, error) {
+// CheckSource says what credentials lack to be read at all.
+func CheckSource(c common.ProviderCredentials) error {
+	needs := func(isSet bool, field string) error {
+		if isSet {
+			return nil
+		}
+		return errors.Errorf("source %s needs %s", c.Source, field)
+	}
 	switch c.Source {
 	case xpv2.CredentialsSourceInjectedIdentity:
-		return nil, nil
+		return nil
 	case xpv2.CredentialsSourceSecret:
-		return readSecret(ctx, c.SecretRef, namespace, read)
-	case xpv2.CredentialsSourceEnvironment, xpv2.CredentialsSourceFilesystem:
-		if p.restricts(namespace) {
-			return nil, unsafeError("source " + string(c.Source))
-		}
-		return readLocal(c)
+		return needs(c.SecretRef != nil, "a secretRef")
+	case xpv2.CredentialsSourceEnvironment:
+		return needs(c.Env != nil, "env.name")
+	case xpv2.CredentialsSourceFilesystem:
+		return needs(c.Fs != nil, "fs.path")
 	default:
-		return nil, errors.Errorf("source %q gives no credentials: use Secret, InjectedIdentity, Environment or Filesystem", c.Source)
+		return errors.Errorf("source %q gives no credentials: use Secret, InjectedIdentity, Environment or Filesystem", c.Source)
+	}
+}
+
+// read returns nil for InjectedIdentity, and otherwise never empty content.
+func (p Policy) read(ctx context.Context, c common.ProviderCredentials, namespace string, read SecretReader) ([]byte, error) {
+	if err := CheckSource(c); err != nil {
+		return nil, err
+	}
+	switch {
+	case c.Source == xpv2.CredentialsSourceInjectedIdentity:
+		return nil, nil
+	case c.Source == xpv2.CredentialsSourceSecret:
+		return readSecret(ctx, c.SecretRef, namespace, read)
+	case p.restricts(namespace):
+		return nil, unsafeError("source " + string(c.Source))
+	default:
+		return readLocal(c)
 	}
 }
 
 func readSecret(ctx context.Context, ref *xpv2.SecretKeySelector, namespace string, read SecretReader) ([]byte, error) {
-	if ref == nil {
-		return nil, errors.New("source Secret needs a secretRef")
-	}
 	if namespace == "" {
 		namespace = ref.Namespace
 	}
@@ -155,13 +174,7 @@ func readSecret(ctx context.Context, ref *xpv2.SecretKeySelector, namespace stri
 
 func readLocal(c common.ProviderCredentials) ([]byte, error) {
 	if c.Source == xpv2.CredentialsSourceEnvironment {
-		if c.Env == nil {
-			return nil, errors.New("source Environment needs env.name")
-		}
 		return requireContent([]byte(os.Getenv(c.Env.Name)), "environment variable "+c.Env.Name)
-	}
-	if c.Fs == nil {
-		return nil, errors.New("source Filesystem needs fs.path")
 	}
 	data, err := os.ReadFile(c.Fs.Path)
 	if err != nil {

@@ -93,19 +93,4 @@ func (j *job) hookRun() hooks.HookRun {
 	return a
 }
 
-func (j *job) hooks() (all []hooks.Hook) {
-	for _, h := range j.Inputs.Params.Hooks {
-		hook := hooks.Hook{
-			Name: h.Name, Operations: h.Operations, Image: h.Image, Command: h.Command, Args: h.Args, Env: h.Env,
-			ServiceAccountName: h.ServiceAccountName, Timeout: h.Timeout.Or(0), ShowLogs: h.ShowLogs,
-		}
-		for _, e := range h.Events {
-			hook.Events = append(hook.Events, string(e))
-		}
-		if h.PodTemplate != nil {
-			hook.PodTemplate = h.PodTemplate.Raw
-		}
-		all = append(all, hook)
-	}
-	return all
-}
+func (j *job) hooks() []hooks.Hook { return hooks.Of(j.Inputs.Params.Hooks) }

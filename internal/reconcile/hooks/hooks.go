@@ -65,7 +65,31 @@ type Hook struct {
 	ShowLogs bool
 }
 
-// An HookRun is one attempt at bringing a release to its spec.
+// Of returns the hooks of a spec.
+func Of(specs []common.Hook) (all []Hook) {
+	for _, h := range specs {
+		hook := Hook{
+			Name: h.Name, Operations: h.Operations, Image: h.Image, Command: h.Command, Args: h.Args, Env: h.Env,
+			ServiceAccountName: h.ServiceAccountName, Timeout: h.Timeout.Or(0), ShowLogs: h.ShowLogs,
+		}
+		for _, e := range h.Events {
+			hook.Events = append(hook.Events, string(e))
+		}
+		if h.PodTemplate != nil {
+			hook.PodTemplate = h.PodTemplate.Raw
+		}
+		all = append(all, hook)
+	}
+	return all
+}
+
+// Check says why no Job can be made of the hook.
+func (h Hook) Check() error {
+	_, err := HookRun{}.job(h, EventPrepare, "", nil)
+	return err
+}
+
+// A HookRun is one attempt at bringing a release to its spec.
 type HookRun struct {
 	Hooks     []Hook
 	Operation common.Operation

@@ -92,12 +92,17 @@ func (r reader) signers(ctx context.Context, v v1beta1.Verify) (keyring []byte, 
 		policy = &cosign.Policy{
 			Keys:        read("chart.verify.cosign.key", c.Key, "cosign.pub", "the public key"),
 			TrustedRoot: read("chart.verify.cosign.trustedRoot", c.TrustedRoot, "trusted_root.json", "the trusted root"),
-		}
-		for _, identity := range c.Identities {
-			policy.Identities = append(policy.Identities, cosign.Identity(identity))
+			Identities:  cosignIdentities(c),
 		}
 	}
 	return keyring, policy, err
+}
+
+func cosignIdentities(c *v1beta1.Cosign) (all []cosign.Identity) {
+	for _, identity := range c.Identities {
+		all = append(all, cosign.Identity(identity))
+	}
+	return all
 }
 
 // config reads the Release's ProviderConfig. It and its kubeconfig count as inputs, so that

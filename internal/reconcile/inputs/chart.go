@@ -13,7 +13,9 @@ import (
 	"github.com/providerhelm/provider-helm/internal/chart/reference"
 )
 
-func chartReference(c v1beta1.Chart) (reference.Reference, error) {
+// ChartReference parses the fields that choose the chart.
+func (v Release) ChartReference() (reference.Reference, error) {
+	c := v.Params.Chart
 	spec := reference.Spec{
 		URL: c.URL, Repository: c.Repository, Name: c.Name, Version: c.Version, Digest: c.Digest,
 		MinAge: c.MinAge.Or(0), RefreshInterval: c.RefreshInterval.Or(0),

@@ -36,6 +36,8 @@ type Content struct {
 	// Err says why it cannot be deployed. The release can still be uninstalled.
 	Err      error
 	Warnings []string
+	// mistakes has the result of each check. Err is the first that is not nil.
+	mistakes []error
 	// altered and alteredByHelm3 are what decide.Refusals explains.
 	altered, alteredByHelm3 error
 	// unavailable is set if Err is only that a field of the target cannot be had.
@@ -97,7 +99,7 @@ func Read(ctx context.Context, cp ControlPlane, rel Release, o Options, previous
 func ReadWithTarget(ctx context.Context, cp ControlPlane, target TargetObjects, rel Release, o Options, previous *Content) *Content {
 	r, params := reader{Content: &Content{Timeout: defaultTimeout}, Options: o, cp: cp, target: target, rel: rel, sum: sha256.New()}, rel.Params
 	var chartErr, timeoutErr error
-	r.Chart, chartErr = chartReference(params.Chart)
+	r.Chart, chartErr = rel.ChartReference()
 	if params.WaitTimeout != "" {
 		d, err := time.ParseDuration(params.WaitTimeout)
 		if err != nil {
@@ -109,7 +111,11 @@ func ReadWithTarget(ctx context.Context, cp ControlPlane, target TargetObjects, 
 	valueSecrets, valuesErr := r.composeValues(ctx)
 	patchSecrets, patchesErr := r.parsePatches(ctx)
 	r.Metadata = manifest.Metadata(*cmp.Or(params.CommonMetadata, &common.Metadata{}))
-	r.Err = cmp.Or(chartErr, r.cleanValuesFiles(), timeoutErr, valuesErr, patchesErr, r.Metadata.Validate("commonMetadata"), r.parseGates())
+	r.mistakes = []error{
+		chartErr, r.cleanValuesFiles(), timeoutErr, valuesErr, patchesErr, r.Metadata.Validate("commonMetadata"),
+		r.parseWindows(), r.parseRollout(), r.checkWaitFor(), r.compileHealthRules(),
+	}
+	r.Err = cmp.Or(r.mistakes...)
 	if r.Err != nil {
 		r.unavailable = nil
 	} else if r.unavailable != nil {
@@ -233,6 +239,8 @@ func (r reader) document(ctx context.Context, field string, s v1beta1.Source, de
 	what, name := fmt.Sprintf("%s %s/%s", kind.Kind, ref.Namespace, ref.Name), cmp.Or(ref.Key, defaultKey)
 	content, ok := d.Values[name]
 	switch {
+	case errors.Is(err, errNotGiven):
+		return nil, nil
 	case err != nil && !kerrors.IsNotFound(err):
 		return nil, errors.Wrapf(err, "%s: cannot read %s", field, what)
 	case !ok && ref.Optional:

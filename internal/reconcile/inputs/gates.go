@@ -1,8 +1,6 @@
 package inputs
 
 import (
-	"cmp"
-
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -10,11 +8,6 @@ import (
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide/window"
 )
-
-// parseGates parses the fields that say when a deploy may start, and when it has worked.
-func (r reader) parseGates() error {
-	return cmp.Or(r.parseWindows(), r.parseRollout(), r.checkWaitFor(), r.compileHealthRules())
-}
 
 func (r reader) parseWindows() error {
 	for i, spec := range r.rel.Params.Windows {

@@ -14,7 +14,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -45,8 +44,9 @@ func (l liveReader) readDetails(ctx context.Context) (waiting string, err error)
 }
 
 func (l liveReader) readDetail(ctx context.Context, d common.ConnectionDetail, read map[common.Object]*unstructured.Unstructured) (value []byte, missing string, err error) {
-	if d.APIVersion == "" || d.Kind == "" || d.Name == "" || d.FieldPath == "" || len(validation.IsConfigMapKey(d.ToConnectionSecretKey)) > 0 {
-		return nil, "", errors.New("set apiVersion, kind, name, fieldPath, and a toConnectionSecretKey that is valid in a Secret")
+	segments, err := inputs.ParseDetail(d)
+	if err != nil {
+		return nil, "", err
 	}
 	ref := common.Object{APIVersion: d.APIVersion, Kind: d.Kind, Namespace: d.Namespace, Name: d.Name}
 	if ref.Namespace == "" || l.in.Scope == inputs.Namespaced {
@@ -67,10 +67,6 @@ func (l liveReader) readDetail(ctx context.Context, d common.ConnectionDetail, r
 		return nil, "", errors.Errorf("%s is not part of the release: set skipPartOfReleaseCheck to read it all the same", what)
 	}
 
-	segments, err := fieldpath.Parse(d.FieldPath)
-	if err != nil {
-		return nil, "", errors.Wrap(err, "cannot parse fieldPath")
-	}
 	v, err := fieldpath.Pave(obj.Object).GetValue(d.FieldPath)
 	if fieldpath.IsNotFound(err) || err == nil && v == nil {
 		return nil, d.FieldPath + " of " + what, nil

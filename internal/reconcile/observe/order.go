@@ -62,7 +62,21 @@ func dependsOn(p decide.Peer) []string { return p.DependsOn }
 // search returns all Releases that links lead to from this one, whose own lead to first. Each comes with
 // the name of the Release through which it was first reached.
 func (p peers) search(ctx context.Context, first []string, links func(decide.Peer) []string) (map[string]string, error) {
-	self, via := p.self.GetName(), map[string]string{}
+	return reachable(p.self.GetName(), first, func(name string) ([]string, error) {
+		peer, err := p.peer(ctx, name)
+		return links(peer), err
+	})
+}
+
+// Cycle names the shortest way from a Release back to itself, or returns "". links gives the names
+// that a Release waits for, and is called once for each Release that is reached.
+func Cycle(self string, links func(name string) []string) string {
+	via, _ := reachable(self, links(self), func(name string) ([]string, error) { return links(name), nil }) // Only links could fail.
+	return cycleOf(self, via)
+}
+
+func reachable(self string, first []string, links func(name string) ([]string, error)) (map[string]string, error) {
+	via := map[string]string{}
 	var queue []string
 	reach := func(from string, names []string) {
 		for _, name := range names {
@@ -76,11 +90,11 @@ func (p peers) search(ctx context.Context, first []string, links func(decide.Pee
 		if queue[0] == self {
 			continue
 		}
-		peer, err := p.peer(ctx, queue[0])
+		next, err := links(queue[0])
 		if err != nil {
 			return nil, err
 		}
-		reach(peer.Name, links(peer))
+		reach(queue[0], next)
 	}
 	return via, nil
 }

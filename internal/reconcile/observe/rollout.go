@@ -30,12 +30,12 @@ func (c *Clusters) ReleaseChanged(ctx context.Context, cache client.Reader, s *i
 	})
 	c.selectors.Changed(group, name.Name, func() *wave.After {
 		r, _ := read()
-		return afterOf(r)
+		return AfterOf(r)
 	})
 }
 
-// afterOf returns nil for a Release that waits for no other.
-func afterOf(r inputs.Release) *wave.After {
+// AfterOf returns the rollout.after of a Release, or nil if it waits for no other.
+func AfterOf(r inputs.Release) *wave.After {
 	spec := r.Params.Rollout
 	if spec == nil || spec.After == nil {
 		return nil
@@ -56,7 +56,7 @@ func (o *Observer) selection(ctx context.Context, in inputs.Inputs) (s decide.Se
 			releases, err := o.cp.Releases(ctx, in.Scope, client.InNamespace(in.GetNamespace()), client.UnsafeDisableDeepCopy)
 			all := map[string]*wave.After{}
 			for _, r := range releases {
-				all[r.GetName()] = afterOf(r)
+				all[r.GetName()] = AfterOf(r)
 			}
 			return all, errors.Wrap(err, "cannot look for the rollouts that select this Release")
 		}, o.wake)
