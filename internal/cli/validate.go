@@ -37,7 +37,7 @@ func defineValidate(c *kingpin.CmdClause) command {
 		}
 		survey := files.ReadAll(fileOptions(*namespace))
 		if len(survey.Entries) == 0 {
-			return exitError, errors.New("the files hold no object of helm.crossplane.io or helm.m.crossplane.io" + otherKinds(survey))
+			return exitError, errors.New("the files hold no object of helm.crossplane.io or helm.m.crossplane.io" + notChecked(survey))
 		}
 		code, invalid := exitUnchanged, 0
 		for _, r := range validate.Check(ctx, survey, o.Pass.Inputs) {
@@ -49,19 +49,22 @@ func defineValidate(c *kingpin.CmdClause) command {
 				invalid++
 			}
 		}
-		fmt.Fprintf(os.Stderr, "%d valid, %d invalid%s\n", len(survey.Entries)-invalid, invalid, otherKinds(survey))
+		fmt.Fprintf(os.Stderr, "%d valid, %d invalid%s\n", len(survey.Entries)-invalid, invalid, notChecked(survey))
 		return code, nil
 	}
 }
 
-// otherKinds ends a sentence with what was not checked, so that nobody takes it for valid.
-func otherKinds(s files.Survey) string {
-	if len(s.Others) == 0 {
-		return ""
-	}
+// notChecked ends a sentence with what was passed over, so that nobody takes it for valid.
+func notChecked(s files.Survey) string {
 	var counts []string
 	for _, kind := range slices.Sorted(maps.Keys(s.Others)) {
 		counts = append(counts, fmt.Sprintf("%s (%d)", kind, s.Others[kind]))
 	}
-	return "; other kinds: " + strings.Join(counts, ", ")
+	if s.Skipped > 0 {
+		counts = append(counts, fmt.Sprintf("files that are no manifests (%d)", s.Skipped))
+	}
+	if len(counts) == 0 {
+		return ""
+	}
+	return "; not checked: " + strings.Join(counts, ", ")
 }

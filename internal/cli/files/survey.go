@@ -1,14 +1,18 @@
 package files
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 
 	yamlnode "go.yaml.in/yaml/v3"
 
+	"github.com/providerhelm/provider-helm/internal/kube/charset"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
@@ -20,6 +24,8 @@ type Survey struct {
 	Entries []Entry
 	// Others counts the objects of other kinds, by kind.
 	Others map[string]int
+	// Skipped counts the files within folders that are no manifests.
+	Skipped int
 }
 
 // An Entry is one object of the provider's kinds, or something that cannot be read.
@@ -40,6 +46,10 @@ func ReadAll(o Options) Survey {
 		names, err := list(root, o.Recursive)
 		s.note(err)
 		for _, name := range names {
+			if name != root && !isManifest(root, name) {
+				s.Skipped++
+				continue
+			}
 			docs, err := decodeFile(name)
 			s.note(err)
 			for _, d := range docs {
@@ -48,6 +58,26 @@ func ReadAll(o Options) Survey {
 		}
 	}
 	return s
+}
+
+// looksLikeObject matches the text of any Kubernetes object, and of one of ours with a mistyped apiVersion key.
+var looksLikeObject = regexp.MustCompile(`apiVersion|crossplane\.io/v\d`)
+
+// isManifest is false for the other files that a repository keeps beside its manifests: those of a
+// Helm chart within the root folder, and those with no sign of an object, such as values.
+func isManifest(root, name string) bool {
+	for dir := filepath.Dir(name); dir != filepath.Clean(root); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "Chart.yaml")); err == nil {
+			return false
+		}
+	}
+	f, err := os.Open(name)
+	if err != nil {
+		// Decoding it will report that.
+		return true
+	}
+	defer func() { _ = f.Close() }()
+	return looksLikeObject.MatchReader(bufio.NewReader(charset.NewReader(f)))
 }
 
 func (s *Survey) note(err error) {

@@ -2,12 +2,12 @@ package validate
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/providerhelm/provider-helm/internal/cli/files"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
@@ -36,14 +36,14 @@ func check(t *testing.T, text string) (lines []string) {
 	if err := os.WriteFile(file, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	for _, line := range checkPath(t, file) {
+	for _, line := range linesOf(t, files.ReadAll(files.Options{Paths: []string{file}, Namespace: "shop"})) {
 		lines = append(lines, strings.TrimPrefix(line, file+":"))
 	}
 	return lines
 }
 
-func checkPath(t *testing.T, path string) (lines []string) {
-	for _, r := range Check(t.Context(), files.ReadAll(files.Options{Paths: []string{path}, Namespace: "shop"}), options) {
+func linesOf(t *testing.T, s files.Survey) (lines []string) {
+	for _, r := range Check(t.Context(), s, options) {
 		for _, text := range slices.Concat(r.Errors, r.Warnings) {
 			lines = append(lines, strings.Split(text, "\n")...)
 		}
@@ -122,22 +122,28 @@ func TestEachMistakeIsNamedWithItsLine(t *testing.T) {
 }
 
 func TestEveryExampleIsValid(t *testing.T) {
-	checked := 0
-	err := filepath.WalkDir("../../../examples", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.Name() == "charts":
-			return fs.SkipDir
-		case filepath.Ext(path) == ".yaml":
-			checked++
-			for _, line := range checkPath(t, path) {
-				t.Error(line)
-			}
-		}
-		return nil
+	survey := files.ReadAll(files.Options{Paths: []string{"../../../examples"}, Recursive: true})
+	if lines := linesOf(t, survey); len(lines) > 0 || len(survey.Wanted) == 0 {
+		t.Errorf("found %d Releases, and:\n%s", len(survey.Wanted), strings.Join(lines, "\n"))
+	}
+}
+
+func TestOnlyWhatIsNoManifestIsSkippedInAFolder(t *testing.T) {
+	dir := t.TempDir()
+	err := os.CopyFS(dir, fstest.MapFS{
+		"values.yaml":            {Data: []byte("replicas: 2")},
+		"chart/Chart.yaml":       {Data: []byte("apiVersion: v2")},
+		"chart/templates/a.yaml": {Data: []byte("apiVersion: {{ .Values.api }}")},
+		"releases/a.yaml":        {Data: []byte(strings.Replace(release("a", ""), "apiVersion", "apiversion", 1))},
+		"releases/b.yaml":        {Data: []byte(release("b", "wiat: true"))},
 	})
-	if err != nil || checked == 0 {
-		t.Errorf("checked %d files: %v", checked, err)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for path, want := range map[string][2]int{dir + "/": {3, 2}, filepath.Join(dir, "values.yaml"): {0, 1}} {
+		survey := files.ReadAll(files.Options{Paths: []string{path}, Recursive: true})
+		if lines := linesOf(t, survey); [2]int{survey.Skipped, len(lines)} != want {
+			t.Errorf("%s: want %d skipped and %d errors, got %d and %q", path, want[0], want[1], survey.Skipped, lines)
+		}
 	}
 }
