@@ -13,6 +13,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
+	"github.com/providerhelm/provider-helm/internal/reconcile/status"
 )
 
 // reasonPending stands for a Ready condition that is missing, or that speaks of an earlier spec.
@@ -128,7 +129,7 @@ func (row *Release) judge(r inputs.Release) {
 			row.Reason = isReady.Reason
 		}
 		// Ready's message often is the error with the remedy after it.
-		if row.Ready == corev1.ConditionFalse && strings.Contains(isReady.Message, isSynced.Message) {
+		if row.Ready == corev1.ConditionFalse && strings.Contains(isReady.Message, status.WithoutRemedy(isSynced.Message)) {
 			row.Cause = isReady.Message
 		}
 	case !current:

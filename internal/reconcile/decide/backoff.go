@@ -112,7 +112,7 @@ func errorOf(op Operation, message string) *Problem {
 	case Resolve:
 		return &Problem{common.ReasonChartUnavailable, message}
 	case DryRun:
-		return &Problem{common.ReasonMoveBlocked, message + "; that stopped a dry run of the new release, so the old one is kept"}
+		return &Problem{common.ReasonMoveBlocked, "a dry run of the new release failed, so the old one is kept: " + message}
 	default:
 		return &Problem{common.ReasonOperationFailed, message}
 	}

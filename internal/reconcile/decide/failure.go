@@ -158,7 +158,7 @@ func undo(d *Desired, now time.Time, r *subject, m *State) (Step, bool) {
 // awaitRollbackRetry returns the wait after rollbacks that have failed in a row, until it is over.
 func awaitRollbackRetry(d *Desired, now time.Time, r *subject, failures int) (Step, bool) {
 	at := r.last.Heartbeat.Add(Delay(d.Remediation.Backoff, maxBackoff, failures))
-	step := wait(common.ReasonRollbackFailed, at, "%s; the rollback to revision %d will be retried", r.Summary.Description, r.last.Base)
+	step := wait(common.ReasonRollbackFailed, at, "the rollback to revision %d will be retried: %s", r.last.Base, r.Summary.Description)
 	step.Failure = step.Message
 	return step, failures > 0 && now.Before(at) && !r.last.Interrupted
 }

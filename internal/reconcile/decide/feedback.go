@@ -75,6 +75,6 @@ func (f Feedback) problem(step Step) *Problem {
 	if f.Rounds <= freeRuns || !due {
 		return nil
 	}
-	return &Problem{common.ReasonTargetKeepsChanging, fmt.Sprintf("the field that %s.targetFieldRef reads has changed after each of the last upgrades, "+
-		"so the provider backs off: read a field that upgrades leave alone, or set the annotation crossplane.io/reconcile-requested-at to upgrade now", f.Field)}
+	return &Problem{common.ReasonTargetKeepsChanging, fmt.Sprintf("the provider backs off, because the field that %s.targetFieldRef reads "+
+		"has changed after each of the last upgrades: read a field that upgrades leave alone, or set the annotation crossplane.io/reconcile-requested-at to upgrade now", f.Field)}
 }

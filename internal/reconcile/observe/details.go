@@ -31,7 +31,7 @@ func (l liveReader) readDetails(ctx context.Context) (waiting string, err error)
 		}
 		if missing != "" {
 			if waiting == "" {
-				waiting = fmt.Sprintf("waiting for %s, for the connection detail %s", missing, d.ToConnectionSecretKey)
+				waiting = fmt.Sprintf("for the connection detail %s, waiting for %s", d.ToConnectionSecretKey, missing)
 			}
 			continue
 		}

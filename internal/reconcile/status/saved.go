@@ -26,7 +26,7 @@ func Initial(s *common.ReleaseStatus, d decide.Desired) decide.State {
 	}
 	state.FailingSince = synced.LastTransitionTime.Time
 	if synced.ObservedGeneration == d.Generation && (ready.Reason == common.ReasonChartUnavailable || ready.Reason == common.ReasonOperationFailed) {
-		state.Backoffs = decide.Restored(decide.Problem{Reason: ready.Reason, Message: synced.Message})
+		state.Backoffs = decide.Restored(decide.Problem{Reason: ready.Reason, Message: ready.Message})
 	}
 	return state
 }

@@ -97,7 +97,8 @@ func (r *reporter) ready() {
 	}
 }
 
-// synced shows the failure, if there is one, and gives an event when it is new.
+// synced shows the failure, if there is one, and gives an event when it is new. It comes after ready,
+// whose message it puts in the order for a trace if there is none.
 func (r *reporter) synced() {
 	failure, live := r.x.Failure, cmp.Or(r.o.Live, &decide.Live{})
 	if r.x.Error != nil {
@@ -108,12 +109,15 @@ func (r *reporter) synced() {
 	}
 	if failure = cmp.Or(failure, live.DriftError); failure == "" {
 		r.set(xpv2.TypeSynced, corev1.ConditionTrue, xpv2.ReasonReconcileSuccess, "")
+		ready := r.Status.GetCondition(xpv2.TypeReady)
+		r.set(ready.Type, ready.Status, ready.Reason, causeLast(ready.Message))
 		return
 	}
-	if r.Status.GetCondition(xpv2.TypeSynced).Message != failure {
+	message := causeLast(failure)
+	if r.Status.GetCondition(xpv2.TypeSynced).Message != message {
 		r.Events = append(r.Events, warning(reasonError, failure))
 	}
-	r.set(xpv2.TypeSynced, corev1.ConditionFalse, xpv2.ReasonReconcileError, failure)
+	r.set(xpv2.TypeSynced, corev1.ConditionFalse, xpv2.ReasonReconcileError, message)
 }
 
 // warnOfIgnored tells of what has no effect, although a user may expect one.
