@@ -1,5 +1,5 @@
 # For the Prometheus Operator. Without it, `spec` is a rule file as it stands.
-# The rules expect the provider's Pods to be scraped as the job provider-helm.
+# The rules expect the provider's Pods to be scraped as the job provider-helm, as by podmonitor.yaml.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -21,6 +21,36 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: No Pod holds the lease {{ $labels.name }}, so its Releases are not reconciled.
+        - alert: HelmClusterUnreachable
+          expr: sum by (config) (provider_helm_releases_unreachable{job="provider-helm"}) > 0
+          for: 5m
+          labels: {severity: critical}
+          annotations:
+            summary: The cluster of {{ $labels.config }}, which has {{ $value }} Releases, does not answer. The config's status.cluster gives the cause.
+        - alert: HelmReleasesUnhealthy
+          expr: sum(provider_helm_releases_unhealthy{job="provider-helm"}) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} deployed Releases are not healthy. Their Ready condition, or status.atProvider.rollout.unhealthy, gives the cause."
+        - alert: HelmReleasesWaitingTooLong
+          # An hour for what should end by itself, eight days for a weekly window, and a day for the rest.
+          expr: |
+            max by (reason) (
+              provider_helm_longest_wait_seconds{job="provider-helm", reason=~"Locked|WaitingFor(Release|Object|ConnectionDetails)"} > 3600
+              or provider_helm_longest_wait_seconds{job="provider-helm", reason=~"AwaitingApproval|HeldAtRevision|WaitingFor(Rollout|Budget)"} > 24 * 3600
+              or provider_helm_longest_wait_seconds{job="provider-helm", reason="WaitingForWindow"} > 8 * 24 * 3600
+            )
+          for: 15m
+          labels: {severity: warning}
+          annotations:
+            summary: A Release whose Ready reason is {{ $labels.reason }} has not been Ready for {{ $value | humanizeDuration }}.
+        - alert: HelmReleasesRetainData
+          expr: sum(provider_helm_releases_retaining{job="provider-helm"}) > 0
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $value }} Releases have dropped an object that holds data, perhaps through a mistyped value. See status.atProvider.retained."
         - alert: HelmReleasesFailed
           expr: sum(provider_helm_releases{job="provider-helm", state="failed"}) > 0
           for: 15m

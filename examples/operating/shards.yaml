@@ -30,7 +30,8 @@ spec:
     matchLabels: {app: provider-helm-shard-b}
   template:
     metadata:
-      labels: {app: provider-helm-shard-b}
+      # podmonitor.yaml selects the second label.
+      labels: {app: provider-helm-shard-b, pkg.crossplane.io/provider: provider-helm}
     spec:
       serviceAccountName: provider-helm
       containers:

@@ -1,5 +1,5 @@
 // Package metrics holds the provider's own Prometheus metrics. None has a label
-// per release, so their number does not grow with the fleet.
+// per release, so their number does not grow with a healthy fleet.
 package metrics
 
 import (
@@ -18,6 +18,9 @@ type Metrics struct {
 	durations  *prometheus.HistogramVec
 	releases   *prometheus.GaugeVec
 	drifted    prometheus.Gauge
+	unhealthy  prometheus.Gauge
+	retaining  prometheus.Gauge
+	stuck      *stuck
 	waiting    *prometheus.GaugeVec
 	rollouts   *rollouts
 	cache      *prometheus.CounterVec
@@ -39,7 +42,10 @@ func New(r prometheus.Registerer, queued func() int64) *Metrics {
 		releases: f.NewGaugeVec(prometheus.GaugeOpts{
 			Namespace: namespace, Name: "releases", Help: "Releases of this process, by the state of their last Helm revision.",
 		}, []string{"state"}),
-		drifted: f.NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: "releases_drifted", Help: "Releases with objects that have drifted."}),
+		drifted:   f.NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: "releases_drifted", Help: "Releases with objects that have drifted."}),
+		unhealthy: f.NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: "releases_unhealthy", Help: "Releases whose deployed objects are not healthy."}),
+		retaining: f.NewGauge(prometheus.GaugeOpts{Namespace: namespace, Name: "releases_retaining", Help: "Releases with objects that were kept because they hold data."}),
+		stuck:     &stuck{releases: map[*Release]Standing{}},
 		waiting: f.NewGaugeVec(prometheus.GaugeOpts{
 			Namespace: namespace, Name: "releases_waiting", Help: "Releases that wait for something or someone else, by the reason of their Ready condition.",
 		}, []string{"reason"}),
@@ -53,6 +59,7 @@ func New(r prometheus.Registerer, queued func() int64) *Metrics {
 			Namespace: namespace, Name: "chart_cache_requests_total", Help: "Lookups in the chart cache, by result (hit, miss).",
 		}, []string{"result"}),
 	}
+	r.MustRegister(m.stuck)
 	for _, s := range states {
 		m.releases.WithLabelValues(s)
 	}

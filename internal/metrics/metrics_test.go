@@ -101,6 +101,14 @@ func TestMetrics(t *testing.T) {
 			},
 			want: map[string]float64{"provider_helm_rollout_releases chart=other phase=done": 1, "provider_helm_rollout_releases chart=later phase=done": 1},
 		},
+		"trouble is counted for as long as it lasts": {
+			do: func(m *metrics.Metrics, a, b *metrics.Release) {
+				m.Track(a, metrics.Standing{Reason: "Locked", Since: time.Now().Add(-time.Hour), Unhealthy: true, UnreachableConfig: "east"})
+				m.Track(a, metrics.Standing{Retaining: true})
+				m.Track(b, metrics.Standing{UnreachableConfig: "west"})
+			},
+			want: map[string]float64{"provider_helm_releases_retaining": 1, "provider_helm_releases_unreachable config=west": 1},
+		},
 		"a record's label cannot add a series": {
 			do: func(m *metrics.Metrics, a, b *metrics.Release) {
 				m.Track(a, metrics.Standing{State: "one"})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	"github.com/prometheus/client_golang/prometheus"
@@ -28,10 +29,13 @@ const maxCharts = 100
 // A Standing is what the gauges count of one Release. None counts the zero value.
 type Standing struct {
 	// State is that of the last Helm revision.
-	State   string
-	Drifted bool
-	// Reason is that of Ready, and Failing is true if Synced is False.
+	State                         string
+	Drifted, Unhealthy, Retaining bool
+	// UnreachableConfig names the ProviderConfig, if its cluster does not answer.
+	UnreachableConfig string
+	// Reason is that of Ready, and Since its last transition. Failing is true if Synced is False.
 	Reason  xpv2.ConditionReason
+	Since   time.Time
 	Failing bool
 	// InRollout is true if the Release has a rollout. Chart is then the name of its chart, if that is known.
 	InRollout bool
@@ -72,6 +76,7 @@ func (m *Metrics) Track(r *Release, s Standing) {
 	*r = Release{Standing: s}
 	m.add(old.Standing, -1)
 	m.add(s, 1)
+	m.stuck.track(r, s)
 	if s.InRollout {
 		r.chartLabel = m.rollouts.enter(cmp.Or(s.Chart, "unknown"), s.phase())
 	}
@@ -86,6 +91,12 @@ func (m *Metrics) add(s Standing, n float64) {
 	}
 	if s.Drifted {
 		m.drifted.Add(n)
+	}
+	if s.Unhealthy {
+		m.unhealthy.Add(n)
+	}
+	if s.Retaining {
+		m.retaining.Add(n)
 	}
 	if s.waits() {
 		m.waiting.WithLabelValues(string(s.Reason)).Add(n)

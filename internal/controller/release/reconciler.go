@@ -129,6 +129,8 @@ func (r *reconciler) load(ctx context.Context, name types.NamespacedName, mg res
 	switch policy := r.passes.Policy(mg); {
 	case meta.IsPaused(mg) || policy.IsPaused():
 		w.Suspend(errPaused)
+		// Nothing would tell when its trouble is over.
+		r.Pass.Actions.Metrics.Track(&w.gauge, metrics.Standing{State: w.gauge.State})
 	case meta.WasDeleted(mg) && !policy.ShouldDelete():
 		w.Suspend(errDeleted)
 	}

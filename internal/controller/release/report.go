@@ -42,7 +42,7 @@ func (w *releaseWorker) report(s pass.Step) {
 	if s.Release != nil {
 		meta.AddAnnotations(s.Inputs, map[string]string{common.AnnotationTarget: status.TargetAnnotation(w.Saved())})
 	}
-	w.Pass.Actions.Metrics.Track(&w.gauge, standingOf(s.Inputs, r.Status))
+	w.Pass.Actions.Metrics.Track(&w.gauge, standingOf(s, w.stored.status, r.Status))
 
 	for _, message := range s.Inputs.Redactor.CleanAll(s.Inputs.Warnings) {
 		r.Warnings = append(r.Warnings, event.Event{Type: event.TypeWarning, Reason: status.ReasonIgnoredInput, Message: message})
