@@ -96,8 +96,8 @@ $(BASE_DIR)/provider:
 	git archive $(BASELINE) | tar -x -C $(BASE_DIR)
 	go -C $(BASE_DIR) build -o provider ./cmd/provider
 
-tools: ## Put etcd, kube-apiserver, the Helm 3 and 4 CLIs, cosign and docker-registry into .cache/bin
-	@hack/fetch.sh control-plane helm3 helm4 cosign docker-registry
+tools: ## Put etcd, kube-apiserver, the Helm 3 and 4 CLIs, cosign, docker-registry and promtool into .cache/bin
+	@hack/fetch.sh control-plane helm3 helm4 cosign docker-registry promtool
 
 generate: ## Regenerate the CRDs, their JSON Schemas, the API types' methods and the reference pages
 	go -C hack/tools build -o $(BIN)/ tool

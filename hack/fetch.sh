@@ -1,11 +1,11 @@
 #!/bin/sh
 # Puts programs into .cache/bin, unless they are there already.
-# Usage: hack/fetch.sh control-plane|oldest-kubernetes|crossplane1|node|helm3|helm4|cosign|docker-registry|
+# Usage: hack/fetch.sh control-plane|oldest-kubernetes|crossplane1|node|helm3|helm4|cosign|docker-registry|promtool|
 #   golangci-lint|actionlint|lychee|goreleaser|syft|govulncheck...
 #
 # conda-forge's builds are used where micromamba is on PATH and has them for
 # this platform. Otherwise Go and the network are enough, except for node, oldest-kubernetes and lychee.
-# cosign and docker-registry are optional: without them, the tests that need them skip.
+# cosign, docker-registry and promtool are optional: without them, the tests that need them skip.
 # With TEST_REQUIRE_PROGRAMS set those tests would fail, so this script fails first.
 set -eu
 
@@ -152,6 +152,7 @@ for what; do
 	helm3 | helm4) helm "$what" ;;
 	cosign) optional cosign micromamba conda cosign "cosign=$COSIGN" ;;
 	docker-registry) optional docker-registry apt-get debian "$cache/docker-registry" docker-registry ;;
+	promtool) optional promtool apt-get debian "$cache/promtool" prometheus ;;
 	golangci-lint) program golangci-lint golangci-lint "golangci-lint=$GOLANGCI_LINT" \
 		"github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$GOLANGCI_LINT" ;;
 	actionlint) program actionlint actionlint "actionlint=$ACTIONLINT" \

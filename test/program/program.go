@@ -27,7 +27,7 @@ func Path(t testing.TB, name string) string {
 	case os.Getenv("TEST_REQUIRE_PROGRAMS") != "":
 		t.Fatal(err)
 	default:
-		t.Skipf("needs %s (cosign comes from conda-forge through micromamba, and docker-registry from Debian): %v", name, err)
+		t.Skipf("needs %s (cosign comes from conda-forge through micromamba, and docker-registry and promtool from Debian): %v", name, err)
 	}
 	return path
 }

@@ -26,7 +26,7 @@ func ownProvider(t *testing.T, opts ...harness.Option) *harness.Case {
 
 // sample publishes the sample chart with any more templates, and returns its
 // forProvider line.
-func sample(t *testing.T, templates ...string) string {
+func sample(t testing.TB, templates ...string) string {
 	t.Helper()
 	chart := charthost.Sample("sample", "1.0.0")
 	for i, template := range templates {

@@ -70,8 +70,8 @@ func TestMetrics(t *testing.T) {
 			}
 		}
 	})
-	t.Run("DashboardAndAlertsUseWhatExists", func(t *testing.T) {
-		for _, q := range slices.Concat(dashboardQueries(t), alertQueries(t)) {
+	t.Run("DashboardUsesWhatExists", func(t *testing.T) {
+		for _, q := range dashboardQueries(t) {
 			checkQuery(t, series, q)
 		}
 	})
@@ -117,7 +117,7 @@ var (
 	grouping        = regexp.MustCompile(`by \(([^)]*)\)`)
 	placeholder     = regexp.MustCompile(`\{\{ ?(?:\$labels\.)?(\w+) ?\}\}`)
 	// syntax is all else that the queries are written with.
-	syntax = regexp.MustCompile(`\b(sum|max|rate|increase|absent|histogram_quantile)\b|\[[^]]*\]|[-\d\s().,/>=]`)
+	syntax = regexp.MustCompile(`\b(sum|max|rate|increase|absent|histogram_quantile|or)\b|\[[^]]*\]|[-\d\s().,/>=*]`)
 )
 
 // checkQuery requires each selector to match a series that has every label which
@@ -125,7 +125,7 @@ var (
 func checkQuery(t *testing.T, series model.Vector, q query) {
 	t.Helper()
 	expr := strings.ReplaceAll(q.expr, "$job", "provider-helm")
-	if rest := syntax.ReplaceAllString(grouping.ReplaceAllString(selector.ReplaceAllString(expr, ""), ""), ""); rest != "" || strings.ContainsAny(expr, "!~") {
+	if rest := syntax.ReplaceAllString(grouping.ReplaceAllString(selector.ReplaceAllString(expr, ""), ""), ""); rest != "" || strings.Contains(expr, "!") {
 		t.Errorf("cannot check %q in %s: write each metric as name{label=\"value\"}", rest, expr)
 	}
 	var labels []string

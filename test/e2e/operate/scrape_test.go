@@ -29,14 +29,20 @@ func scrape(t *testing.T, p *harness.Provider) model.Vector {
 	return series
 }
 
-var matcher = regexp.MustCompile(`(\w+)="([^"]*)"`)
+var matcher = regexp.MustCompile(`(\w+)=(~?)"([^"]*)"`)
 
-// matching returns the series of a selector such as name{label="value"}.
+// matching returns the series of a selector such as name{label="value", other=~"a|b"}.
 func matching(series model.Vector, selector string) model.Vector {
 	name, _, _ := strings.Cut(selector, "{")
-	matchers := append(matcher.FindAllStringSubmatch(selector, -1), []string{"", model.MetricNameLabel, name})
+	matchers := append(matcher.FindAllStringSubmatch(selector, -1), []string{"", model.MetricNameLabel, "", name})
 	return slices.DeleteFunc(slices.Clone(series), func(s *model.Sample) bool {
-		return slices.ContainsFunc(matchers, func(m []string) bool { return string(s.Metric[model.LabelName(m[1])]) != m[2] })
+		return slices.ContainsFunc(matchers, func(m []string) bool {
+			value := string(s.Metric[model.LabelName(m[1])])
+			if m[2] == "~" {
+				return !regexp.MustCompile("^(?:" + m[3] + ")$").MatchString(value)
+			}
+			return value != m[3]
+		})
 	})
 }
 
