@@ -18,6 +18,7 @@ builds:
     # The binary depends on the sources, VERSION and the version of Go, and on nothing else.
     flags: [-trimpath, -buildvcs=false]
     ldflags: ["{{ .Env.LDFLAGS }}"]
+    mod_timestamp: "{{ .CommitTimestamp }}"
   - <<: *command
     id: linux
     goos: [linux]
@@ -27,7 +28,7 @@ builds:
 archives:
   - id: command
     name_template: provider-helm_{{ .Os }}_{{ .Arch }}
-    builds_info: {owner: root, group: root, mode: 0755, mtime: "{{ .CommitDate }}"}
+    builds_info: {owner: root, group: root, mode: 0755}
     files:
       - src: LICENSE
         info: &plain {owner: root, group: root, mode: 0644, mtime: "{{ .CommitDate }}"}
@@ -35,7 +36,7 @@ archives:
     meta: true
     name_template: provider-helm_schemas
     files:
-      - src: schemas/**/*.json
+      - src: schemas
         info: *plain
 
 sboms:
