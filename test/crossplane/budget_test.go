@@ -35,7 +35,7 @@ func TestABadEditOfACompositionReachesFiveClaims(t *testing.T) {
 			Kubeconfig: w.control.ServiceAccountKubeconfig(t, system, account), Args: []string{"--poll=10m", "--shard-selector=" + selector},
 		}))
 	}
-	w.startFunction(t)
+	w.startFunctions(t)
 
 	link, err := harness.NewProxy(w.production.Config())
 	harness.Must(t, err)

@@ -5,6 +5,7 @@ package crossplane
 import (
 	"encoding/base64"
 	"fmt"
+	"path"
 	"testing"
 
 	"github.com/pkg/errors"
@@ -16,7 +17,7 @@ import (
 )
 
 // exampleChart is the chart that the example composites name.
-const exampleChart = "https://stefanprodan.github.io/podinfo/podinfo-6.14.0.tgz"
+const exampleChart = exampleRepository + "/podinfo-6.14.0.tgz"
 
 // podinfo has the parts of the podinfo chart that the Compositions rely on.
 func podinfo(version string) charthost.Chart {
@@ -42,23 +43,20 @@ spec:
 `}}
 }
 
+// deletions has a short name for each way to delete a composite.
+var deletions = map[metav1.DeletionPropagation]string{metav1.DeletePropagationBackground: "back", metav1.DeletePropagationForeground: "fore"}
+
 func (w *world) testCompositions(t *testing.T) {
 	harness.NeedControllers(t)
-	w.startFunction(t)
-	for _, dir := range []string{"claim", "namespaced", "fleet", "waves"} {
-		xrd := example(t, "compositions/"+dir+"/definition.yaml")[0]
-		w.control.ApplyObjects(t, xrd)
-		w.control.ApplyObjects(t, example(t, "compositions/"+dir+"/composition.yaml")...)
-		w.waitFor(t, harness.RefTo(xrd), "Established", metav1.ConditionTrue, "")
-	}
-	w.waitFor(t, crd("webapps.example.org"), "Established", metav1.ConditionTrue, "")
+	w.startFunctions(t)
+	chart := w.offerExamples(t)
 	harness.Must(t, w.control.StartControllers())
 	w.storeKubeconfig(t, system, "staging", w.staging)
 	t.Cleanup(func() { w.noDenials(t) })
 
 	// Foreground deletion takes the composed ProviderConfig, and its usages, at
 	// the same time as the Releases that still need it.
-	for policy, name := range map[metav1.DeletionPropagation]string{metav1.DeletePropagationBackground: "back", metav1.DeletePropagationForeground: "fore"} {
+	for policy, name := range deletions {
 		t.Run("Claim"+string(policy), func(t *testing.T) {
 			t.Parallel()
 			w.testClaim(t, "shop-"+name, policy)
@@ -67,38 +65,23 @@ func (w *world) testCompositions(t *testing.T) {
 			t.Parallel()
 			w.testNamespaced(t, "blog-"+name, policy)
 		})
+		t.Run("Cluster"+string(policy), func(t *testing.T) {
+			t.Parallel()
+			w.testCluster(t, "sandbox-"+name, chart, policy)
+		})
 	}
-	for name, test := range map[string]func(*testing.T){"Fleet": w.testFleet, "Waves": w.testWaves, "Window": w.testWindow, "Gates": w.testGates} {
+	for _, e := range exampleCases {
+		t.Run(path.Base(path.Dir(e.file)), func(t *testing.T) {
+			t.Parallel()
+			w.testExample(t, e, chart)
+		})
+	}
+	for name, test := range map[string]func(*testing.T){"Fleet": w.testFleet, "Waves": w.testWaves, "Window": w.testWindow, "Gates": w.testGates, "Render": w.testRender} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			test(t)
 		})
 	}
-}
-
-// startFunction puts hack/crossplane/function behind the example's Function.
-// Pausing keeps the package manager from pulling the real one.
-func (w *world) startFunction(t *testing.T) {
-	t.Helper()
-	cp := harness.ControlPlane(t)
-	ports, err := cp.Ports(1)
-	harness.Must(t, err)
-	address := fmt.Sprintf("127.0.0.1:%d", ports[0])
-	w.run(w.root, "function", "--address="+address, "--certs-dir="+cp.CertDir)
-
-	function := example(t, "compositions/function.yaml")[0]
-	function.SetAnnotations(map[string]string{"crossplane.io/paused": "true"})
-	w.control.ApplyObjects(t, function)
-	w.control.Apply(t, fmt.Sprintf(`
-		apiVersion: pkg.crossplane.io/v1
-		kind: FunctionRevision
-		metadata:
-		  name: local
-		  labels: {pkg.crossplane.io/package: %s}
-		  annotations: {crossplane.io/paused: "true"}
-		spec: {desiredState: Active, revision: 1, image: "%s/function:v1"}`, function.GetName(), w.registry))
-	w.control.PatchStatus(t, harness.Ref{APIVersion: "pkg.crossplane.io/v1", Kind: "FunctionRevision", Name: "local"},
-		fmt.Sprintf(`status: {endpoint: %q, capabilities: [composition]}`, address))
 }
 
 func (w *world) testClaim(t *testing.T, name string, policy metav1.DeletionPropagation) {
@@ -117,7 +100,7 @@ func (w *world) testClaim(t *testing.T, name string, policy metav1.DeletionPropa
 	w.testUpgradeAndFailure(t, ref, host, releases)
 
 	w.control.Delete(t, ref)
-	w.waitRemoved(t, releases, ref, composed("ProviderConfig", ""), connectionSecret(ref),
+	w.waitRemoved(t, releases, ref, composed("ProviderConfig", "-staging"), connectionSecret(ref),
 		harness.Ref{APIVersion: ref.APIVersion, Kind: "XWebApp", Name: composite})
 }
 
@@ -128,14 +111,14 @@ func (w *world) testNamespaced(t *testing.T, name string, policy metav1.Deletion
 	ref := harness.RefTo(app)
 	w.waitFor(t, ref, "Ready", metav1.ConditionTrue, "")
 
-	composed := func(kind string) harness.Ref {
-		return harness.Ref{APIVersion: harness.Namespaced.APIVersion(), Kind: kind, Namespace: ref.Namespace, Name: name}
+	composed := func(kind, suffix string) harness.Ref {
+		return harness.Ref{APIVersion: harness.Namespaced.APIVersion(), Kind: kind, Namespace: ref.Namespace, Name: name + suffix}
 	}
-	releases := []*harness.Release{w.track(t, w.staging, composed("Release"))}
+	releases := []*harness.Release{w.track(t, w.staging, composed("Release", ""))}
 	w.testUpgradeAndFailure(t, ref, host, releases)
 
 	w.control.Delete(t, ref, client.PropagationPolicy(policy))
-	w.waitRemoved(t, releases, ref, composed("ProviderConfig"), connectionSecret(ref))
+	w.waitRemoved(t, releases, ref, composed("ProviderConfig", "-staging"), connectionSecret(ref))
 }
 
 func connectionSecret(owner harness.Ref) harness.Ref {

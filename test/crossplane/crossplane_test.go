@@ -5,10 +5,7 @@ package crossplane
 import (
 	"encoding/base64"
 	"fmt"
-	"net/http"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -33,91 +30,12 @@ func TestCrossplane(t *testing.T) {
 	}{
 		{"Install", w.testInstall},
 		{"Compositions", w.testCompositions},
-		{"Switch", w.testSwitch},
 		{"InCluster", w.testInCluster},
 	} {
 		if !t.Run(step.name, step.run) {
 			return
 		}
 	}
-}
-
-// A world is a control plane that runs Crossplane, and two clusters to deploy to.
-type world struct {
-	// root outlives the steps, and so do the processes that it owns.
-	root *testing.T
-
-	control, staging, production *harness.Cluster
-
-	registry string
-	env      []string
-	provider *harness.Provider
-}
-
-func startCrossplane(t *testing.T) *world {
-	t.Helper()
-	cp := harness.ControlPlane(t)
-	ports, err := cp.Ports(3)
-	harness.Must(t, err)
-	w := &world{
-		root:       t,
-		control:    harness.NewCluster(t, local.Options{CRDs: []string{crossplaneCRDs(t)}}),
-		staging:    harness.NewCluster(t, local.Options{}),
-		production: harness.NewCluster(t, local.Options{}),
-		registry:   startRegistry(t),
-	}
-	w.env = append(harness.Offline(ports[0]),
-		"KUBECONFIG="+w.control.KubeconfigPath,
-		"ENABLE_WEBHOOKS=false",
-		"CRDS_PATH="+crossplaneCRDs(t),
-		"TLS_CA_SECRET_NAME=crossplane-root-ca",
-		"TLS_CLIENT_SECRET_NAME=crossplane-tls-client")
-	w.control.Apply(t, `
-		{apiVersion: v1, kind: Namespace, metadata: {name: crossplane-system}}
-		---
-		{apiVersion: v1, kind: ServiceAccount, metadata: {namespace: crossplane-system, name: crossplane}}`)
-
-	// Only the namespaced kinds are active at first; see testInstall.
-	if init := w.run(t, "crossplane", "core", "init", "--activation=*.helm.m.crossplane.io"); init.ExitCode() != 0 {
-		t.Fatal("crossplane core init failed")
-	}
-	w.run(t, "crossplane", "rbac", "start")
-	core := w.run(t, "crossplane", "core", "start",
-		"--tls-client-certs-dir="+cp.CertDir,
-		"--xpkg-cache-dir="+t.TempDir(),
-		// The tests edit a claim four times within seconds, which alone exceeds the
-		// default of 100. A provider that wrote status in a loop would still trip this.
-		"--circuit-breaker-burst=400",
-		fmt.Sprintf("--metrics-port=%d", ports[1]),
-		fmt.Sprintf("--health-probe-port=%d", ports[2]))
-	harness.Must(t, core.WaitReady(t.Context(), http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports[2])))
-
-	w.control.Kubelet(t, system, harness.ByImage)
-	w.staging.Kubelet(t, "", harness.ByImage)
-	w.production.Kubelet(t, "", harness.ByImage)
-	return w
-}
-
-func crossplaneCRDs(t *testing.T) string {
-	t.Helper()
-	dir, err := exec.CommandContext(t.Context(), "go", "-C", local.Path("hack", "crossplane"),
-		"list", "-m", "-f", "{{.Dir}}", "github.com/crossplane/crossplane/v2").Output()
-	harness.Must(t, errors.Wrap(err, "cannot find Crossplane's module"))
-	return filepath.Join(strings.TrimSpace(string(dir)), "cluster", "crds")
-}
-
-// run starts a program of hack/crossplane, and shows its log if the test fails.
-func (w *world) run(t *testing.T, program string, args ...string) *local.Process {
-	t.Helper()
-	p, err := harness.ControlPlane(t).Run(local.Command{Path: local.Path(".cache", "bin", program), Args: args, Env: w.env})
-	harness.Must(t, errors.Wrap(err, "run the tests with `make test-crossplane`"))
-	t.Cleanup(func() {
-		p.Kill()
-		if t.Failed() {
-			t.Logf("%s %q:\n%s", program, args, p.Tail(15))
-		}
-	})
-	return p
 }
 
 // example reads a file of examples/, with text replaced in pairs of old and new.

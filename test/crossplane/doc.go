@@ -3,5 +3,5 @@
 // plane, and install the package from a registry on loopback.
 //
 // The tests have the build tag "crossplane". Run `make test-crossplane`, which
-// first builds the programs of hack/crossplane.
+// first builds the programs of hack/crossplane and hack/functions.
 package crossplane

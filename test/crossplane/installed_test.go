@@ -7,32 +7,21 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/providerhelm/provider-helm/cluster/local"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
 func TestInstalledByEnvironment(t *testing.T) {
-	// The package is another test's subject, so the provider is started directly.
 	w := startCrossplane(t)
-	crds, err := local.Read(harness.CRDs())
-	harness.Must(t, err)
-	w.control.ApplyObjects(t, crds...)
-	for _, u := range crds {
-		w.waitFor(t, crd(u.GetName()), "Established", metav1.ConditionTrue, "")
-	}
-	harness.StartProvider(t, w.control, harness.ProviderOptions{Args: []string{"--poll=10m"}})
+	w.startProvider(t)
 	w.storeKubeconfig(t, "default", "staging", w.staging)
 	w.control.ApplyObjects(t, example(t, "provider-config/provider-config-kubeconfig.yaml")...)
-	w.startFunction(t)
+	w.startFunctions(t)
 
-	const dir = "features/by-environment/"
-	xrd := example(t, dir+"definition.yaml")[0]
-	w.control.ApplyObjects(t, xrd)
-	w.control.ApplyObjects(t, example(t, dir+"composition.yaml", exampleChart, charthost.New(t, charthost.Options{}).Add(podinfo("1.0.0")))...)
-	w.waitFor(t, harness.RefTo(xrd), "Established", metav1.ConditionTrue, "")
+	const dir = "features/by-environment"
+	w.offer(t, dir, exampleChart, charthost.New(t, charthost.Options{}).Add(podinfo("1.0.0")))
 
-	site := example(t, dir+"site.yaml", "environment: dev", "environment: prod")[0]
+	site := example(t, dir+"/site.yaml", "environment: dev", "environment: prod")[0]
 	w.control.ApplyObjects(t, site)
 	ref := harness.RefTo(site)
 	part := func(name string) *harness.Release {

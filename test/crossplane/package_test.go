@@ -38,7 +38,7 @@ func startRegistry(t *testing.T) string {
 	return s.Listener.Addr().String()
 }
 
-func (w *world) ours() string { return w.registry + "/ours/provider-helm:v0.1.0" }
+func (w *world) ours() string { return w.registry + "/ours/provider-helm:v1.5.0" }
 
 // publish builds a package from a folder and pushes it, as `make publish` does.
 // Crossplane asks registries for linux/amd64, so that is what the package says,
@@ -90,14 +90,14 @@ func (w *world) rollOut(t *testing.T, ref, wantAccount string) string {
 			account = all[0].Field("spec.template.spec.serviceAccountName")
 		}
 		if account == "" || wantAccount != "" && account != wantAccount {
-			return errors.Errorf("want one Deployment of %s, got %s for:\n%s", ref, all, w.control.Get(t, providerRef))
+			return errors.Errorf("want one Deployment of %s, got %s for:\n%s", ref, all, w.control.List(t, providerRef))
 		}
 		if !w.allowed(t, account, "watch", "helm.m.crossplane.io", "releases") {
 			return errors.Errorf("Crossplane has not given %s its role", account)
 		}
 		return nil
 	})
-	w.waitFor(t, providerRef, "Healthy", metav1.ConditionTrue, "")
+	w.waitFor(t, w.onlyProvider(t), "Healthy", metav1.ConditionTrue, "")
 
 	if w.provider != nil {
 		w.provider.Terminate(t)
@@ -118,6 +118,15 @@ func (w *world) rollOut(t *testing.T, ref, wantAccount string) string {
 		}
 	})
 	return account
+}
+
+func (w *world) onlyProvider(t *testing.T) harness.Ref {
+	t.Helper()
+	all := w.control.List(t, providerRef)
+	if len(all) != 1 {
+		t.Fatalf("want one Provider, got %s", all)
+	}
+	return harness.RefTo(&all[0].Unstructured)
 }
 
 func (w *world) allowed(t *testing.T, account, verb, group, resource string) bool {
@@ -142,6 +151,22 @@ func (w *world) noDenials(t *testing.T) {
 
 func crd(name string) harness.Ref {
 	return harness.Ref{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition", Name: name}
+}
+
+func (w *world) waitForCRDs(t *testing.T) {
+	t.Helper()
+	crds, err := local.Read(harness.CRDs())
+	harness.Must(t, err)
+	for _, u := range crds {
+		w.waitFor(t, crd(u.GetName()), "Established", metav1.ConditionTrue, "")
+	}
+}
+
+// activate lets Crossplane create the cluster-scoped kinds too.
+func (w *world) activate(t *testing.T) {
+	t.Helper()
+	w.control.Apply(t, `{apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceActivationPolicy,
+		metadata: {name: helm}, spec: {activate: ["*.helm.crossplane.io"]}}`)
 }
 
 // sample creates a Release of a small chart on the staging cluster.
@@ -196,41 +221,9 @@ func (w *world) testInstall(t *testing.T) {
 	w.control.ApplyObjects(t, example(t, "provider-config/provider-config-kubeconfig.yaml")...)
 	remove(w.sample(t, harness.Namespaced, "first"))
 
-	w.control.Apply(t, `{apiVersion: apiextensions.crossplane.io/v1alpha1, kind: ManagedResourceActivationPolicy,
-		metadata: {name: helm}, spec: {activate: ["*.helm.crossplane.io"]}}`)
-	crds, err := local.Read(harness.CRDs())
-	harness.Must(t, err)
-	for _, u := range crds {
-		w.waitFor(t, crd(u.GetName()), "Established", metav1.ConditionTrue, "")
-	}
+	w.activate(t)
+	w.waitForCRDs(t)
 	remove(w.sample(t, harness.ClusterScoped, "second"))
-	w.noDenials(t)
-}
-
-// testSwitch edits the Provider's package to another with the same CRDs, and back.
-func (w *world) testSwitch(t *testing.T) {
-	dir, other := t.TempDir(), w.registry+"/other/helm-provider:v1.4.0"
-	harness.Must(t, os.CopyFS(filepath.Join(dir, "crds"), os.DirFS(harness.CRDs())))
-	harness.Must(t, os.WriteFile(filepath.Join(dir, "crossplane.yaml"),
-		[]byte("apiVersion: meta.pkg.crossplane.io/v1\nkind: Provider\nmetadata: {name: helm-provider}\nspec: {capabilities: [safe-start]}\n"), 0o600))
-	w.publish(t, dir, other)
-
-	w.control.Patch(t, providerRef, fmt.Sprintf(`spec: {package: %q}`, other))
-	w.rollOut(t, other, "")
-	kept := map[*harness.Release]harness.Check{}
-	for _, s := range harness.Scopes {
-		r := w.sample(t, s, "kept-"+strings.ToLower(string(s)))
-		kept[r] = harness.All(harness.Ready, harness.Field("metadata.uid", r.Get().Field("metadata.uid")), harness.Field("metadata.deletionTimestamp", ""))
-	}
-
-	w.control.Patch(t, providerRef, fmt.Sprintf(`spec: {package: %q}`, w.ours()))
-	w.rollOut(t, w.ours(), "")
-	for r, same := range kept {
-		r.Stays(2*harness.Poll, same, harness.History("deployed"))
-		r.Edit(`values: {message: switched}`)
-		r.Wait(same, harness.History("superseded", "deployed"))
-		remove(r)
-	}
 	w.noDenials(t)
 }
 

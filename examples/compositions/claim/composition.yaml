@@ -19,14 +19,15 @@ spec:
           template: |
             {{- $xr := .observed.composite.resource }}
             {{- $name := $xr.metadata.name }}
+            {{- $config := print $name "-" $xr.spec.cluster }}
             {{- $claim := $xr.spec.claimRef }}
-            {{- $deployed := dict "status" "True" "reason" "Available" }}
+            # Each cluster has a config of its own, so that the old one is still there for a move.
             apiVersion: helm.crossplane.io/v1beta1
             kind: ProviderConfig
             metadata:
-              name: {{ quote $name }}
+              name: {{ quote $config }}
               annotations:
-                gotemplating.fn.crossplane.io/composition-resource-name: config
+                gotemplating.fn.crossplane.io/composition-resource-name: {{ print "config-" $xr.spec.cluster | quote }}
                 gotemplating.fn.crossplane.io/ready: "True" # A config has no Ready condition.
             spec:
               credentials:
@@ -38,11 +39,6 @@ spec:
 
             {{- range $tier := list "backend" "frontend" }}
             {{- $release := print $claim.name "-" $tier }}
-            {{- $ready := dict "status" "False" "reason" "Creating" }}
-            {{- range dig "resources" $tier "resource" "status" "conditions" list $.observed }}
-              {{- if eq .type "Ready" }}{{ $ready = . }}{{ end }}
-            {{- end }}
-            {{- if eq $deployed.status "True" }}{{ $deployed = $ready }}{{ end }}
             ---
             apiVersion: helm.crossplane.io/v1beta1
             kind: Release
@@ -51,13 +47,13 @@ spec:
               annotations:
                 crossplane.io/external-name: {{ $release }}
                 gotemplating.fn.crossplane.io/composition-resource-name: {{ $tier }}
-                gotemplating.fn.crossplane.io/ready: "{{ eq $ready.status "True" | ternary "True" "False" }}"
             spec:
-              providerConfigRef: {name: {{ quote $name }}}
+              providerConfigRef: {name: {{ quote $config }}}
               forProvider:
                 namespace: {{ quote $claim.namespace }}
                 chart: {url: {{ toJson $xr.spec.chartURL }}}
                 wait: true
+                onMove: Uninstall
                 values:
                   fullnameOverride: {{ $release }}
             {{- if eq $tier "frontend" }}
@@ -79,13 +75,43 @@ spec:
             apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1
             kind: CompositeConnectionDetails
             data: {{ dig "resources" "frontend" "connectionDetails" dict .observed | toJson }}
+    # This step fits the end of any Composition. It marks a Release ready only for the spec that the
+    # steps above have just composed, and copies the cause of any trouble into the condition Deployed.
+    - step: report-releases
+      functionRef: {name: function-go-templating}
+      input:
+        apiVersion: gotemplating.fn.crossplane.io/v1beta1
+        kind: GoTemplate
+        source: Inline
+        inline:
+          template: |
+            {{- $deployed := dict "status" "True" "reason" "Available" }}
+            {{- range $key, $desired := .desired.resources }}
+            {{- $release := $desired.resource }}
+            {{- if and (eq $release.kind "Release") (hasPrefix "helm." $release.apiVersion) }}
+              {{- $hash := toJson $release.spec | sha256sum }}
+              {{- $live := dig "resources" $key "resource" dict $.observed }}
+              {{- $applied := eq $hash (dig "metadata" "annotations" "example.org/spec-hash" "" $live) }}
+              {{- $ready := dict "status" "False" "reason" "WaitingForProvider" "message" "this spec is new, or the Release is paused" }}
+              {{- range dig "status" "conditions" list $live }}
+                {{- if and $applied (eq .type "Ready") (eq (int .observedGeneration) (int $live.metadata.generation)) }}
+                  {{- $ready = . }}
+                {{- end }}
+              {{- end }}
+              {{- $isReady := eq $ready.status "True" }}
+              {{- $causeIsKnown := not (regexMatch "^(Available|Waiting)" $deployed.reason) }}
+              {{- if not (or $isReady $causeIsKnown) }}
+                {{- $deployed = dict "status" "False" "reason" $ready.reason "message" (print $key ": " ($ready.message | default $ready.reason)) }}
+              {{- end }}
+              {{- $marks := dict
+                    "example.org/spec-hash" $hash
+                    "gotemplating.fn.crossplane.io/composition-resource-name" $key
+                    "gotemplating.fn.crossplane.io/ready" (ternary "True" "False" $isReady) }}
             ---
-            # The Ready condition of the first Release that is not ready, with its cause.
+            {{ mergeOverwrite $release (dict "metadata" (dict "annotations" $marks)) | toYaml }}
+            {{- end }}
+            {{- end }}
+            ---
             apiVersion: meta.gotemplating.fn.crossplane.io/v1alpha1
             kind: ClaimConditions
-            conditions:
-              - type: Deployed
-                status: {{ quote $deployed.status }}
-                reason: {{ quote $deployed.reason }}
-                message: {{ $deployed.message | default "" | toJson }}
-                target: CompositeAndClaim
+            conditions: [{{ merge $deployed (dict "type" "Deployed" "target" "CompositeAndClaim") | toJson }}]

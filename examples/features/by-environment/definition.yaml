@@ -10,6 +10,8 @@ spec:
     - name: v1alpha1
       served: true
       referenceable: true
+      additionalPrinterColumns:
+        - {name: Cause, type: string, jsonPath: '.status.conditions[?(@.type=="Deployed")].message'}
       schema:
         openAPIV3Schema:
           type: object
