@@ -1,5 +1,9 @@
 # A health check for both kinds of Release. It is a patch, so that it keeps Argo CD's other settings:
 #   kubectl -n argocd patch configmap argocd-cm --patch-file examples/operating/argocd-health.yaml
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: argocd-cm
 data:
   resource.customizations.health.helm.crossplane.io_Release: &check |
     local conditions = {Ready = {}, Synced = {}}
