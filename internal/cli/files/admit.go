@@ -38,6 +38,9 @@ func (d document) admit(namespace string) error {
 	if err := d.into(&metav1.PartialObjectMetadata{}); err != nil {
 		return err
 	}
+	if d.Object.Object["metadata"] == nil {
+		return d.errorAt([]string{"metadata", "name"}, "it is missing")
+	}
 	if def.namespaced {
 		d.SetNamespace(cmp.Or(d.GetNamespace(), namespace, metav1.NamespaceDefault))
 	} else {
@@ -57,10 +60,19 @@ func (d document) admit(namespace string) error {
 	for _, path := range unknown {
 		refusals = append(refusals, refusal{path, "there is no such field: correct its name or its indentation"})
 	}
-	for _, e := range slices.Concat(checkMetadata(cmp.Or(metadata, &metav1.ObjectMeta{}), def.namespaced), def.check(object)) {
-		refusals = append(refusals, refusal{e.Field, strings.Replace(e.ErrorBody(), e.Field+" in body ", "", 1)})
+	for _, e := range slices.Concat(checkMetadata(metadata, def.namespaced), def.check(object)) {
+		refusals = append(refusals, refusal{e.Field, wordsOf(e)})
 	}
 	return d.join(refusals)
+}
+
+// wordsOf returns the server's message without its repeats of the field and of the type that was found.
+func wordsOf(e *field.Error) string {
+	text := e.ErrorBody()
+	if e.Type == field.ErrorTypeTypeInvalid {
+		text = strings.Replace(e.Detail, `: "`, `, not "`, 1)
+	}
+	return strings.Replace(text, e.Field+" in body ", "", 1)
 }
 
 // checkMetadata first fills in what the server, or Crossplane before it, would.
