@@ -30,15 +30,23 @@ type Options struct {
 	Recursive bool
 	// Namespace is that of the namespaced objects that name none.
 	Namespace string
+	// Unchecked fills in only Set.Objects, so that it reads objects which the API server would refuse.
+	Unchecked bool
 }
+
+// ErrNoRelease is returned along with a Set that has none.
+var ErrNoRelease = errors.New("the files hold no Release of helm.crossplane.io or helm.m.crossplane.io")
 
 // A Set is what some manifests hold.
 type Set struct {
 	// Wanted are the Releases, in the order of the files. One that Crossplane is yet to name has only a generateName.
 	Wanted []inputs.Release
+	// Objects are all that the files hold, of any kind.
+	Objects []*manifest.Object
 
-	data    map[inputs.Key]inputs.Data
-	configs map[inputs.Key]*manifest.Object
+	unchecked bool
+	data      map[inputs.Key]inputs.Data
+	configs   map[inputs.Key]*manifest.Object
 	// places has the file and line of each of Wanted, and found the index of each name.
 	places []string
 	found  map[inputs.Key]int
@@ -50,6 +58,7 @@ func (s *Set) Place(i int) string { return s.places[i] }
 // Read reads manifests, and skips the kinds that have no bearing on a Release.
 func Read(o Options) (*Set, error) {
 	s := newSet()
+	s.unchecked = o.Unchecked
 	for _, root := range o.Paths {
 		names, err := list(root, o.Recursive)
 		if err != nil {
@@ -62,7 +71,7 @@ func Read(o Options) (*Set, error) {
 		}
 	}
 	if len(s.Wanted) == 0 {
-		return nil, errors.New("the files hold no Release of helm.crossplane.io or helm.m.crossplane.io")
+		return s, ErrNoRelease
 	}
 	return s, nil
 }
@@ -123,6 +132,10 @@ func (s *Set) addAll(docs []document, namespace string) error {
 }
 
 func (s *Set) add(d document, namespace string) error {
+	s.Objects = append(s.Objects, d.Object)
+	if s.unchecked {
+		return nil
+	}
 	kind := d.GroupVersionKind().GroupKind()
 	key := inputs.Key{Kind: kind, Namespace: cmp.Or(d.GetNamespace(), namespace), Name: d.GetName()}
 	if kind == inputs.KindSecret || kind == inputs.KindConfigMap {
