@@ -47,6 +47,25 @@ func TestTemplateEqualsHelmTemplateOnPublicCharts(t *testing.T) {
 	}
 }
 
+func TestTemplateReadsAVendorsKubeVersionAsHelmDoes(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t)
+	chart := chartOf("1.0.0", `{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {seen: "{{ .Capabilities.KubeVersion.Version }} {{ .Capabilities.KubeVersion }}"}}`)
+	chart.Files["Chart.yaml"] = `{apiVersion: v2, name: app, version: 1.0.0, kubeVersion: ">=1.25.0"}`
+	url := charthost.New(t, charthost.Options{}).Add(chart)
+	for version, cli := range clis {
+		run := func(kubeVersion string) harness.Output {
+			manifest := releaseOf("web", fmt.Sprintf("chart: {url: %q}\nhelmVersion: %d", url, version))
+			return harness.Command{Stdin: manifest}.Run(t, "template", "-f", "-", "--kube-version", kubeVersion)
+		}
+		const eks = "v1.33.4-eks-1a2b3c"
+		want, err := c.HelmCommand(cli, "template", "web", url, "--kube-version", eks).Output()
+		harness.Must(t, err)
+		equal(t, string(cli), string(want), run(eks).Expect(t, 0).Stdout)
+		run("v1.24.9-eks-1a2b3c").Expect(t, 1, "needs kubeVersion >=1.25.0")
+	}
+}
+
 func TestTemplateTakesWhatCrossplaneRenders(t *testing.T) {
 	t.Parallel()
 	chart := chartOf("1.0.0", `{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}"}, data: {level: "{{ .Values.logLevel }}", token: "{{ .Values.token }}"}}`)

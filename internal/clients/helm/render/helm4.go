@@ -34,6 +34,14 @@ func loadWithHelm4(r Request) (*loadedChart, error) {
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.APIVersions = r.Capabilities.APIVersions
 	capabilities.KubeVersion = common.KubeVersion{Version: r.Capabilities.GitVersion, Major: r.Capabilities.Major, Minor: r.Capabilities.Minor}
+	if r.Capabilities.Offline {
+		// Helm 4 disregards a suffix such as -eks-1a2b3c in the flag's version, but not in a cluster's.
+		parsed, err := common.ParseKubeVersion(r.Capabilities.GitVersion)
+		if err != nil {
+			return nil, err
+		}
+		capabilities.KubeVersion = *parsed
+	}
 	capabilities.HelmVersion.Version = Helm4.full(capabilities.HelmVersion.Version)
 	options := common.ReleaseOptions{Name: r.Release.Name, Namespace: r.Release.Namespace, Revision: r.Revision, IsInstall: r.Install, IsUpgrade: !r.Install}
 	top, err := util.ToRenderValuesWithSchemaValidation(c, given, options, capabilities, true)

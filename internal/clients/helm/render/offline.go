@@ -24,7 +24,7 @@ func (v Version) OfflineCapabilities(kubeVersion string, apiVersions []string) (
 	}
 	c := Capabilities{
 		GitVersion: "v" + parsed.String(), Major: strconv.Itoa(int(parsed.Major())), Minor: strconv.Itoa(int(parsed.Minor())),
-		APIVersions: slices.Concat([]string(chartutil.DefaultVersionSet), apiVersions),
+		APIVersions: slices.Concat([]string(chartutil.DefaultVersionSet), apiVersions), Offline: true,
 	}
 	if v == Helm4 {
 		c.GitVersion, c.APIVersions = "v"+strings.TrimPrefix(kubeVersion, "v"), slices.Concat([]string(common.DefaultVersionSet), apiVersions)

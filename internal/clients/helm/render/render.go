@@ -56,6 +56,8 @@ type Request struct {
 // Capabilities are what templates are told of the cluster.
 type Capabilities struct {
 	GitVersion, Major, Minor string
+	// Offline is true if the version is that of the flag --kube-version, and not a cluster's.
+	Offline bool
 	// APIVersions has the forms "group/version" and "group/version/Kind".
 	APIVersions []string
 	// Partial is true if one of those group versions does not answer, so that its kinds are unknown.
