@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,26 +10,29 @@ import (
 	"strings"
 
 	"github.com/alecthomas/kingpin/v2"
+	"github.com/pkg/errors"
 	"golang.org/x/term"
 
 	"github.com/providerhelm/provider-helm/internal/cli/diff"
+	"github.com/providerhelm/provider-helm/internal/cli/files"
 	"github.com/providerhelm/provider-helm/internal/cli/forecast"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 )
 
 const diffHelp = `It compares with the live objects, by dry runs where the credential allows them, and changes
-nothing. Secrets are masked. ProviderConfigs, and the Secrets and ConfigMaps that the files lack,
-come from the control plane. It exits 0 if nothing would change, 2 if something would, and 1 on
-an error or if an object would be refused.
+nothing. Secrets are masked. It also shows the Releases that read a Secret, ConfigMap or ProviderConfig
+of the files, and those that a rendered composite no longer composes. It exits 0 if nothing would
+change, 2 if something would or may, and 1 on an error or if an object would be refused.
 
 Examples:
   provider diff -f release.yaml
-  provider diff -R -f releases/ --context control-plane -o markdown > comment.md
+  provider diff -R -f releases/ --base main/releases/ --context control-plane -o markdown > comment.md
   crossplane render xr.yaml composition.yaml functions.yaml | provider diff -f -
 `
 
 func defineDiff(c *kingpin.CmdClause) command {
-	f, conn, read := &flags{}, &connection{}, registerFiles(c)
+	f, conn, manifests := &flags{}, &connection{}, registerPaths(c)
+	base := c.Flag("base", "What the files were before: a file or a folder. Objects that are only there count as deleted. Can be repeated.").PlaceHolder("PATH").Strings()
 	format := c.Flag("output", "Format: text, markdown or json.").Short('o').Default("text").Enum("text", "markdown", "json")
 	conn.register(c, "the control plane", fileNamespaceHelp+" Default: the context's.")
 	f.register(c.Flag, useDecisions)
@@ -38,69 +42,117 @@ func defineDiff(c *kingpin.CmdClause) command {
 		if err != nil {
 			return exitError, err
 		}
-		set, err := read(namespace)
+		in, err := readInput(manifests(namespace), *base)
 		if err != nil {
 			return exitError, err
 		}
 		var diffs []forecast.Diff
-		if err := withForecaster(ctx, cfg, f, func(ctx context.Context, forecaster *forecast.Forecaster) error {
-			diffs = forecaster.Diff(ctx, set)
-			return nil
+		var notes []string
+		if err := withForecaster(ctx, cfg, f, func(ctx context.Context, forecaster *forecast.Forecaster) (err error) {
+			diffs, notes, err = forecaster.Diff(ctx, in)
+			return err
 		}); err != nil {
 			return exitError, err
 		}
 		switch *format {
 		case "json":
 			err = printJSON(diffs)
+			for _, note := range notes {
+				fmt.Fprintln(os.Stderr, note)
+			}
 		case "markdown":
-			diff.Markdown(os.Stdout, sections(diffs))
+			diff.Markdown(os.Stdout, report(diffs, notes))
 		default:
-			diff.Text(os.Stdout, sections(diffs), term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "")
+			diff.Text(os.Stdout, report(diffs, notes), term.IsTerminal(int(os.Stdout.Fd())) && os.Getenv("NO_COLOR") == "")
 		}
 		return diffExitCode(diffs), err
 	}
 }
 
-func diffExitCode(diffs []forecast.Diff) int {
-	var forecasts []forecast.Forecast
-	for _, d := range diffs {
-		if slices.ContainsFunc(d.Objects, func(o diff.Object) bool { return o.Refusal != "" }) {
-			return exitError
-		}
-		forecasts = append(forecasts, d.Forecast)
+// readInput reads the files and their base. Neither needs to hold a Release.
+func readInput(o files.Options, base []string) (forecast.Input, error) {
+	in := forecast.Input{Namespace: o.Namespace}
+	// The flag parser turns a lone dash into nothing.
+	if slices.Contains(base, "") || slices.Contains(base, files.Stdin) {
+		return in, errors.New("--base cannot be empty or standard input: name a file or a folder")
 	}
-	return exitCode(forecasts)
+	set, err := files.Read(o)
+	if err != nil && !errors.Is(err, files.ErrNoRelease) {
+		return in, err
+	}
+	if len(set.Objects) == 0 && slices.Contains(o.Paths, files.Stdin) {
+		// The program before the pipe has failed, and nobody means to delete all of the base.
+		return in, err
+	}
+	// The change may be what corrects the base.
+	o.Paths, o.Unchecked = base, true
+	before, err := files.Read(o)
+	if !errors.Is(err, files.ErrNoRelease) {
+		return in, errors.Wrap(err, "--base")
+	}
+	in.Files, in.Base = set, before.Objects
+	return in, nil
 }
 
-// sections has one for each Release that would change or fail, and one that counts the others.
-func sections(diffs []forecast.Diff) (all []diff.Section) {
+func fails(d forecast.Diff) bool {
+	return d.Action == forecast.ActionError || slices.ContainsFunc(d.Objects, func(o diff.Object) bool { return o.Refusal != "" })
+}
+
+func diffExitCode(diffs []forecast.Diff) int {
+	switch {
+	case slices.ContainsFunc(diffs, fails):
+		return exitError
+	case slices.ContainsFunc(diffs, func(d forecast.Diff) bool { return d.Changes }):
+		return exitChanges
+	default:
+		return exitUnchanged
+	}
+}
+
+// report has a section for each Release that would change, fail or be deleted, and a note that counts the others.
+func report(diffs []forecast.Diff, notes []string) diff.Report {
+	r := diff.Report{Notes: notes}
 	for _, d := range diffs {
-		if !d.Changes && d.Action != forecast.ActionError {
-			continue
+		if d.Changes || d.Deleted || fails(d) {
+			r.Sections = append(r.Sections, section(d))
 		}
-		s := diff.Section{Title: fmt.Sprintf("Release %s: %s", path.Join(d.Namespace, d.Name), d.Action), Details: d.Details}
-		if !strings.HasSuffix(d.WaitsFor, d.Reason) {
-			s.Notes = []string{d.Reason}
-		}
-		switch {
-		case d.FromVersion != "" && d.ToVersion != "" && d.FromVersion != d.ToVersion:
-			s.Title += fmt.Sprintf(" %s %s → %s", d.Chart, d.FromVersion, d.ToVersion)
-		case d.ToVersion != "":
-			s.Title += fmt.Sprintf(" %s %s", d.Chart, d.ToVersion)
-		}
-		if d.Summary == "" && d.Action == decide.Upgrade {
-			s.Notes = append(s.Notes, "a new revision, in which no object changes")
-		}
-		if d.WaitsFor != "" {
-			s.Notes = append(s.Notes, "would wait for "+d.WaitsFor)
-		}
-		all = append(all, s)
 	}
-	switch unchanged := len(diffs) - len(all); {
+	switch unchanged := len(diffs) - len(r.Sections); {
+	case len(diffs) == 0:
+		r.Notes = append(r.Notes, "No Release would change")
 	case unchanged == 1:
-		all = append(all, diff.Section{Title: "1 Release would not change"})
+		r.Notes = append(r.Notes, "1 Release would not change")
 	case unchanged > 1:
-		all = append(all, diff.Section{Title: fmt.Sprintf("%d Releases would not change", unchanged)})
+		r.Notes = append(r.Notes, fmt.Sprintf("%d Releases would not change", unchanged))
 	}
-	return all
+	return r
+}
+
+func section(d forecast.Diff) diff.Section {
+	s := diff.Section{
+		Release: path.Join(d.Namespace, d.Name), Cluster: fromTo(d.FromProviderConfig, d.ProviderConfig), HelmRelease: d.HelmRelease,
+		Action: string(d.Action), Version: d.Chart + " " + fromTo(d.FromVersion, d.ToVersion),
+		Fails: fails(d), Waits: d.WaitsFor != "", PlanID: d.PlanID, Details: d.Details,
+	}
+	if d.Cause != "" && !strings.Contains(d.Reason, d.Cause) {
+		s.Notes = append(s.Notes, d.Cause)
+	}
+	if !strings.HasSuffix(d.WaitsFor, d.Reason) {
+		s.Notes = append(s.Notes, d.Reason)
+	}
+	if d.Summary == "" && d.Action == decide.Upgrade {
+		s.Notes = append(s.Notes, "a new revision, in which no object changes")
+	}
+	if d.WaitsFor != "" {
+		s.Notes = append(s.Notes, "would wait for "+d.WaitsFor)
+	}
+	return s
+}
+
+// fromTo shows a change of a value. Either side may be empty.
+func fromTo(from, to string) string {
+	if from == "" || to == "" || from == to {
+		return cmp.Or(to, from)
+	}
+	return from + " → " + to
 }

@@ -104,7 +104,7 @@ func unified(name string, before, after *manifest.Object) (string, error) {
 		if o == nil {
 			continue
 		}
-		if texts[i], err = manifest.Format([]*manifest.Object{o}); err != nil {
+		if texts[i], err = format(o); err != nil {
 			return "", err
 		}
 	}

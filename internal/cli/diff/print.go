@@ -2,20 +2,32 @@ package diff
 
 import (
 	"fmt"
-	"html"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
+// A Report is all that a change would do.
+type Report struct {
+	Sections []Section
+	// Notes are sentences on what has no section.
+	Notes []string
+}
+
 // A Section is what would happen to one Release.
 type Section struct {
-	Title string
+	// Release and Cluster are names. Version has the chart, with its versions before and after.
+	Release, Cluster, Action, Version string
+	HelmRelease                       manifest.Release
+	// Fails is true if the action would fail, and Waits if it would not start at once.
+	Fails, Waits bool
+	// PlanID is set if the action needs that plan approved.
+	PlanID string
 	// Notes are sentences on why and when.
 	Notes []string
 	Details
@@ -32,15 +44,16 @@ func (s Section) notes() []string {
 	return notes
 }
 
-// An entry is one object or hook.
+// An entry is one object or hook, or a note on a whole Release.
 type entry struct {
 	title, diff string
 	notes       []string
+	isObject    bool
 }
 
 func (d Details) entries() (all []entry) {
 	for _, o := range d.Objects {
-		e := entry{title: fmt.Sprintf("%s %s", o.Action, o.ref()), diff: o.Diff}
+		e := entry{title: fmt.Sprintf("%s %s", o.Action, o.ref()), diff: o.Diff, isObject: true}
 		if o.Reason != "" {
 			e.notes = append(e.notes, "Not deleted, because "+o.Reason)
 		}
@@ -62,7 +75,7 @@ func (d Details) entries() (all []entry) {
 		all = append(all, e)
 	}
 	for _, h := range d.Hooks {
-		all = append(all, entry{title: fmt.Sprintf("Run the %s hook %s %s", h.Event, h.Kind, h.Name), diff: h.Diff})
+		all = append(all, entry{title: fmt.Sprintf("Run the %s hook %s %s", h.Event, h.Kind, h.Name), diff: h.Diff, isObject: true})
 	}
 	return all
 }
@@ -77,21 +90,24 @@ const (
 	bold, red, green, yellow, cyan = "1", "31", "32", "33", "36"
 )
 
-// Text writes sections for a terminal.
-func Text(w io.Writer, sections []Section, colour bool) {
+// Text writes a report for a terminal.
+func Text(w io.Writer, r Report, colour bool) {
 	line := func(code, text string) {
 		if colour && code != "" {
 			text = "\033[" + code + "m" + text + "\033[0m"
 		}
 		fmt.Fprintln(w, text)
 	}
-	for i, s := range sections {
+	for i, s := range r.Sections {
 		if i > 0 {
 			line("", "")
 		}
-		line(bold, oneLine(s.Title))
+		line(bold, oneLine(fmt.Sprintf("Release %s: %s %s", s.Release, s.Action, s.Version)))
 		for _, note := range s.notes() {
 			line("", "  "+oneLine(note))
+		}
+		if s.PlanID != "" {
+			line("", "  "+"to approve its plan, set the annotation "+common.AnnotationApprove+" to "+s.PlanID)
 		}
 		for _, e := range s.entries() {
 			line("", "")
@@ -104,54 +120,10 @@ func Text(w io.Writer, sections []Section, colour bool) {
 			}
 		}
 	}
-}
-
-// maxMarkdown keeps the text within the 65,536 characters of a comment on GitHub.
-const maxMarkdown = 60000
-
-var backticks = regexp.MustCompile("`+")
-
-// Markdown writes sections for a pull request. If that would be too long, it leaves out the
-// longest diffs first, and then the last entries.
-func Markdown(w io.Writer, sections []Section) {
-	text := markdown(sections, maxMarkdown)
-	for limit := maxMarkdown / 2; len(text) > maxMarkdown && limit > 100; limit /= 2 {
-		text = markdown(sections, limit)
+	if len(r.Sections) > 0 && len(r.Notes) > 0 {
+		line("", "")
 	}
-	if len(text) > maxMarkdown {
-		text = markdown(sections, 0)
+	for _, note := range r.Notes {
+		line(bold, oneLine(note))
 	}
-	if len(text) > maxMarkdown {
-		text = text[:strings.LastIndex(text[:maxMarkdown], "\n")] + "\n\nThe rest is left out: see the output without `-o markdown`.\n"
-	}
-	fmt.Fprint(w, text)
-}
-
-// markdown puts all outside text into HTML blocks or code blocks, where Markdown has no meaning.
-func markdown(sections []Section, maxDiff int) string {
-	var out strings.Builder
-	code := func(text string) string { return "<code>" + html.EscapeString(oneLine(text)) + "</code>" }
-	for _, s := range sections {
-		fmt.Fprintf(&out, "<h3>%s</h3>\n", code(s.Title))
-		for _, note := range s.notes() {
-			fmt.Fprintf(&out, "<div>%s</div>\n", code(note))
-		}
-		out.WriteString("<br>\n\n")
-		for _, e := range s.entries() {
-			if len(e.diff) > maxDiff {
-				e.notes, e.diff = append(e.notes, fmt.Sprintf("%d lines left out", strings.Count(e.diff, "\n"))), ""
-			}
-			summary := "<b>" + code(e.title) + "</b>"
-			for _, note := range e.notes {
-				summary += "<br>" + code(note)
-			}
-			if e.diff == "" {
-				fmt.Fprintf(&out, "<div>%s</div>\n\n", summary)
-				continue
-			}
-			fence := "```" + slices.Max(append(backticks.FindAllString(e.diff, -1), ""))
-			fmt.Fprintf(&out, "<details><summary>%s</summary>\n\n%sdiff\n%s%[2]s\n\n</details>\n\n", summary, fence, e.diff)
-		}
-	}
-	return out.String()
 }

@@ -6,71 +6,86 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
+	"github.com/crossplane/crossplane-runtime/v2/pkg/meta"
 	"github.com/crossplane/crossplane-runtime/v2/pkg/resource"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
-// The marks by which Crossplane finds a composed resource again. The name that crossplane render
-// gives it, if any, need not be the stored one.
-const (
-	labelComposite         = "crossplane.io/composite"
-	annotationResourceName = "crossplane.io/composition-resource-name"
-)
-
-// storedFor returns the Release that a manifest would update, or nil.
-func (f *Forecaster) storedFor(wanted inputs.Release) *inputs.Release {
-	composite, part := wanted.GetLabels()[labelComposite], wanted.GetAnnotations()[annotationResourceName]
-	var composed []*inputs.Release
-	for _, r := range f.Stored {
-		switch {
-		case r.Key() == wanted.Key():
-			return &r
-		case r.Scope != wanted.Scope || r.GetNamespace() != wanted.GetNamespace() || composite == "" || part == "":
-		case r.GetLabels()[labelComposite] == composite && r.GetAnnotations()[annotationResourceName] == part:
-			composed = append(composed, &r)
-		}
-	}
-	if len(composed) != 1 {
-		return nil
-	}
-	return composed[0]
-}
-
-// applied returns the Release as it would be stored after kubectl apply.
+// applied returns the Release as it would be stored after kubectl, or Crossplane, has applied it.
 func applied(wanted inputs.Release, stored *inputs.Release) inputs.Release {
 	v := inputs.ReleaseOf(wanted.DeepCopyObject().(resource.Managed))
 	v.SetGeneration(1)
 	if stored == nil {
 		return v
 	}
-	var last metav1.PartialObjectMetadata
-	// Without the annotation, kubectl removes nothing.
-	_ = json.Unmarshal([]byte(stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last)
-	v.SetAnnotations(mergeKeys(stored.GetAnnotations(), last.Annotations, v.GetAnnotations()))
-	v.SetLabels(mergeKeys(stored.GetLabels(), last.Labels, v.GetLabels()))
+	lastLabels, lastAnnotations := lastApplied(stored)
+	v.SetAnnotations(mergeKeys(stored.GetAnnotations(), lastAnnotations, v.GetAnnotations()))
+	v.SetLabels(mergeKeys(stored.GetLabels(), lastLabels, v.GetLabels()))
 	v.SetName(stored.GetName())
 	v.SetUID(stored.GetUID())
 	v.SetDeletionTimestamp(stored.GetDeletionTimestamp())
 	v.SetFinalizers(stored.GetFinalizers())
-	if v.SetGeneration(stored.GetGeneration()); !sameSpec(v, *stored) {
+	v.SetGeneration(stored.GetGeneration())
+	if len(changedFields(v.Managed, stored.Managed)) > 0 {
 		v.SetGeneration(stored.GetGeneration() + 1)
 	}
 	stored.Status.DeepCopyInto(v.Status)
 	return v
 }
 
+// deleted returns the Release as it would be stored after kubectl delete.
+func deleted(stored inputs.Release) inputs.Release {
+	v := inputs.ReleaseOf(stored.DeepCopyObject().(resource.Managed))
+	if !meta.WasDeleted(v) {
+		v.SetDeletionTimestamp(new(metav1.Now()))
+		v.SetGeneration(v.GetGeneration() + 1)
+	}
+	return v
+}
+
+// lastApplied returns the keys of the labels and annotations that were applied, client-side or
+// server-side. Applying a manifest that lacks one of them removes it.
+func lastApplied(stored metav1.Object) (labelKeys, annotationKeys sets.Set[string]) {
+	var last metav1.PartialObjectMetadata
+	// Without the annotation, kubectl removes nothing.
+	_ = json.Unmarshal([]byte(stored.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &last)
+	labelKeys, annotationKeys = sets.KeySet(last.Labels), sets.KeySet(last.Annotations)
+	for _, entry := range stored.GetManagedFields() {
+		if entry.Operation != metav1.ManagedFieldsOperationApply || entry.FieldsV1 == nil {
+			continue
+		}
+		var fields struct {
+			Metadata struct {
+				Labels      map[string]struct{} `json:"f:labels"`
+				Annotations map[string]struct{} `json:"f:annotations"`
+			} `json:"f:metadata"`
+		}
+		text, _ := entry.FieldsV1.MarshalJSON() // It returns the server's own JSON.
+		_ = json.Unmarshal(text, &fields)
+		for field := range fields.Metadata.Labels {
+			labelKeys.Insert(strings.TrimPrefix(field, "f:"))
+		}
+		for field := range fields.Metadata.Annotations {
+			annotationKeys.Insert(strings.TrimPrefix(field, "f:"))
+		}
+	}
+	return labelKeys, annotationKeys
+}
+
 // mergeKeys returns the wanted keys, and the stored ones that were not applied last time.
-func mergeKeys(stored, last, wanted map[string]string) map[string]string {
+func mergeKeys(stored map[string]string, last sets.Set[string], wanted map[string]string) map[string]string {
 	merged := map[string]string{}
 	for key, value := range stored {
-		if _, wasApplied := last[key]; !wasApplied {
+		if !last.Has(key) {
 			merged[key] = value
 		}
 	}
@@ -78,10 +93,20 @@ func mergeKeys(stored, last, wanted map[string]string) map[string]string {
 	return merged
 }
 
-func sameSpec(a, b inputs.Release) bool {
-	x, errX := runtime.DefaultUnstructuredConverter.ToUnstructured(a.Managed)
-	y, errY := runtime.DefaultUnstructuredConverter.ToUnstructured(b.Managed)
-	return errX == nil && errY == nil && reflect.DeepEqual(x["spec"], y["spec"])
+// changedFields names the fields of spec in which two objects of one kind differ.
+func changedFields(a, b runtime.Object) (names []string) {
+	specOf := func(o runtime.Object) map[string]any {
+		content, _ := runtime.DefaultUnstructuredConverter.ToUnstructured(o) // It was decoded from JSON.
+		spec, _ := content["spec"].(map[string]any)
+		return spec
+	}
+	x, y := specOf(a), specOf(b)
+	for _, name := range sets.List(sets.KeySet(x).Union(sets.KeySet(y))) {
+		if !reflect.DeepEqual(x[name], y[name]) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
 
 // withApplied is a control plane on which some Releases have just been applied, so that their

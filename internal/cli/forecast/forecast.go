@@ -40,7 +40,9 @@ type Forecast struct {
 // A Forecaster runs the controller's passes without acting on them. It downloads charts where a
 // decision needs them, and writes nothing.
 type Forecaster struct {
-	passes *pass.Shared
+	passes  *pass.Shared
+	control ctrlcluster.Cluster
+	budgets []v1beta1.UpgradeBudget
 	// Stored are the control plane's Releases.
 	Stored []inputs.Release
 	// Progress is told how many Releases are done. It is called from several goroutines.
@@ -49,7 +51,7 @@ type Forecaster struct {
 
 // NewForecaster lists the Releases of a control plane, whose cache must be running.
 func NewForecaster(ctx context.Context, c ctrlcluster.Cluster, o pass.Options) (*Forecaster, error) {
-	f := &Forecaster{passes: pass.NewShared(c, o), Progress: func(int, int) {}}
+	f := &Forecaster{passes: pass.NewShared(c, o), control: c, Progress: func(int, int) {}}
 	served := false
 	// No Release is to be put off for being one of too many.
 	o.Clusters.MaxReaders = 0
@@ -78,8 +80,13 @@ func NewForecaster(ctx context.Context, c ctrlcluster.Cluster, o pass.Options) (
 	if err := c.GetAPIReader().List(ctx, budgets); err != nil && !apimeta.IsNoMatchError(err) && !kerrors.IsForbidden(err) {
 		return nil, errors.Wrap(err, "cannot list UpgradeBudgets")
 	}
-	f.passes.UseBudgets(func(context.Context) ([]v1beta1.UpgradeBudget, error) { return budgets.Items, nil })
+	f.budgets = budgets.Items
+	f.useBudgets(f.budgets)
 	return f, nil
+}
+
+func (f *Forecaster) useBudgets(all []v1beta1.UpgradeBudget) {
+	f.passes.UseBudgets(func(context.Context) ([]v1beta1.UpgradeBudget, error) { return all, nil })
 }
 
 // Preflight forecasts stored Releases.
@@ -92,7 +99,7 @@ func (f *Forecaster) Preflight(ctx context.Context, releases []inputs.Release) [
 	})
 }
 
-func forEach[T any](f *Forecaster, releases []inputs.Release, work func(inputs.Release) T) []T {
+func forEach[R, T any](f *Forecaster, releases []R, work func(R) T) []T {
 	results := make([]T, len(releases))
 	var done atomic.Int64
 	var g errgroup.Group
@@ -128,12 +135,17 @@ func (f *Forecaster) forecast(v inputs.Release, next func(*pass.Worker) (decide.
 		return out
 	}
 	out.Action, out.Reason = x.Action, cmp.Or(x.Message, "it is as its spec and policies ask")
-	out.Changes = x.Action != decide.Nothing && (x.Action != decide.Adopt || !x.Steady)
+	out.Changes = changes(x)
 	if meta.IsPaused(v) {
 		out.Reason += " (once it is no longer paused)"
 	}
 	return out
 }
+
+// changes reports whether a decision does more than put labels on a Helm record.
+func changes(x decide.Decision) bool { return x.Action != decide.Nothing && !relabels(x) }
+
+func relabels(x decide.Decision) bool { return x.Action == decide.Adopt && x.Steady }
 
 // nextStep returns the first step that is not a download. Its error is redacted.
 func nextStep(ctx context.Context, w *pass.Worker, in inputs.Inputs) (pass.Step, error) {

@@ -3,8 +3,6 @@ package helm
 import (
 	"context"
 	"fmt"
-
-	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
 
 // Unlock marks the last revision, which was left pending or uninstalling, as
@@ -16,12 +14,7 @@ func (c *Client) Unlock(ctx context.Context, o Options) error {
 	}
 	defer s.end()
 	last := o.History.Last()
-	f := last.Facts
-	f.Process = ""
-	// A first install that was being undone had really failed, and was not just interrupted.
-	if last.State != revision.Uninstalling || !f.FirstInstall {
-		f.Interrupted = true
-	}
-	_, err = c.store.SetState(ctx, last, revision.Failed, fmt.Sprintf("Interrupted while %s", last.State), &f)
+	unlocked := last.Unlocked()
+	_, err = c.store.SetState(ctx, last, unlocked.State, fmt.Sprintf("Interrupted while %s", last.State), &unlocked.Facts)
 	return err
 }

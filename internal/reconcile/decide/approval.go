@@ -34,6 +34,9 @@ func approved(d *Desired, r *subject, m *State, step Step) Step {
 	case d.Approve == id || retry:
 		step.Approved = change
 		return step
+	case d.ungated:
+		step.Plan = &common.Plan{ID: id}
+		return step
 	case m.Plan == nil || m.Plan.ID != id:
 		return makePlan(d, r, m.Chart, step, id)
 	}

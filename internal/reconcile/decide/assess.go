@@ -57,6 +57,8 @@ func stateOf(d *Desired, r *subject) ReleaseState {
 	onTrial := last.FirstInstall || last.Test == revision.TestPending
 	// A rollback that matches the spec must not carry on the approval of the change that it undid.
 	approvalWithdrawn := last.Rollback && last.Approved != ""
+	trialOver := onTrial && !d.TestsGate()
+	unlabelled := c.Relabel || hasStale || trialOver || approvalWithdrawn
 	switch {
 	case r.OtherOwner != "":
 		return OwnedByOther
@@ -76,7 +78,7 @@ func stateOf(d *Desired, r *subject) ReleaseState {
 		return OutOfDate
 	case c.NeedsChart && d.May.Update:
 		return Unverified
-	case c.Relabel, hasStale, onTrial && !d.TestsGate(), approvalWithdrawn:
+	case unlabelled && !d.ungated:
 		return Unlabelled
 	case d.Test.Enabled && last.Test != revision.TestPassed && last.Test != revision.TestFailed:
 		return Untested

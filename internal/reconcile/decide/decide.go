@@ -24,7 +24,7 @@ import (
 // then ReadsObjects, do the same for Observed.Live.
 func Decide(d Desired, o Observed, m State) (x Decision, _ State) {
 	if d.ungated {
-		o.Order = Order{}
+		o = o.ungated()
 	}
 	chart := m.Chart
 	if o.Progress != nil {

@@ -21,11 +21,29 @@ type Gates struct {
 	Cycle    string
 }
 
-// Ungated returns the spec with nothing left that only holds a step back: dependsOn, waitFor,
-// rollout, windows, budgets, approval, and the delay and budget of retries. It is for forecasts.
+// Ungated returns the spec with nothing left that only holds a step back: dependsOn, waitFor, rollout, windows,
+// budgets, approval, finalizers, an operation under way, the labelling of records, and the delay and budget of
+// retries. It is for forecasts. A step that would need approval has the plan's ID.
 func (d Desired) Ungated() Desired {
-	d.ungated, d.Manual, d.WaitsForObjects = true, false, false
+	d.ungated, d.WaitsForObjects, d.Finalizers = true, false, nil
 	return d
+}
+
+// ungated returns the world in which no other Release and no operation holds a step back.
+func (o Observed) ungated() Observed {
+	o.Order, o.Wanted = Order{}, o.Wanted.unlocked()
+	if o.Former != nil {
+		o.Former = new(o.Former.unlocked())
+	}
+	return o
+}
+
+func (r Release) unlocked() Release {
+	if last := r.History.Last(); last.State.Locked() {
+		r.History = slices.Clone(r.History)
+		r.History[len(r.History)-1] = last.Unlocked()
+	}
+	return r
 }
 
 // awaitObjects returns the step that holds a deploy for waitFor, if there is one.

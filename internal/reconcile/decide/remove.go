@@ -32,10 +32,14 @@ func remove(d *Desired, o *Observed, r *subject, m *State) Step {
 	if step, waits := awaitRecords(o.Now, r, m.Backoffs[Uninstall]); waits {
 		return step
 	}
+	uninstall := act(Uninstall, common.ReasonUninstalling, "%s", why)
 	if step, waits := awaitUninstall(d, o, r, m); waits {
+		if d.ungated && step.Action == DryRun {
+			// A forecast shows the whole move at this step.
+			step.Plan = approved(d, r, m, uninstall).Plan
+		}
 		return step
 	}
-	uninstall := act(Uninstall, common.ReasonUninstalling, "%s", why)
 	if d.Goal == Deleted {
 		return uninstall
 	}

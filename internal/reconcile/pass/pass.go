@@ -63,6 +63,9 @@ func (s *Shared) hasScope(scope *inputs.Scope) bool {
 	return slices.Contains(s.scopes, scope)
 }
 
+// ControlPlane reads on behalf of no Release, and wakes nobody.
+func (s *Shared) ControlPlane() inputs.ControlPlane { return &reads{Shared: s, wake: func() {}} }
+
 // Changed wakes the Workers that have read an object.
 func (s *Shared) Changed(k inputs.Key) { s.references.changed(k) }
 

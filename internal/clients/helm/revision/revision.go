@@ -46,6 +46,16 @@ type Revision struct {
 	Facts
 }
 
+// Unlocked returns what a locked revision becomes when its operation is stopped or given up.
+func (r Revision) Unlocked() Revision {
+	// A first install that was being undone had really failed, and was not just interrupted.
+	if r.State != Uninstalling || !r.FirstInstall {
+		r.Interrupted = true
+	}
+	r.State, r.Process = Failed, ""
+	return r
+}
+
 // A History is a release's revisions, oldest first.
 type History []Revision
 
