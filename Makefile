@@ -40,8 +40,8 @@ test-oracle: tools ## Compare with both Helm CLIs on every public chart and many
 	ORACLE=all go test -count 1 -timeout 2h $(GOTESTFLAGS) ./test/oracle
 	ORACLE=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./internal/chart/source -run GeneratedRepositories
 
-test-diffs: tools ## Check the diff of every public chart for a secret that shows, or a name that does not
-	DIFFS=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/commands -run DiffsOfPublicCharts
+test-diffs: tools ## Check the diff of every public chart for a secret that shows, or a name that does not, and the exit code on 300 edits
+	DIFFS=all go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/commands -run 'DiffsOfPublicCharts|ExitsWithZeroExactly'
 
 test-faults: tools ## Run every case of the decision model, the whole fault sweep and a long random walk
 	go test -count 1 -timeout 6h ./internal/reconcile/decide -run EveryHistory -full
