@@ -205,9 +205,11 @@ func (s *session) newRecord(d Deployment, v verb, inv *inventory, rendered *rend
 	if err != nil {
 		return nil, err
 	}
+	// The revision's summary keeps this for good, and a pointer into rendered would keep all of that too.
+	secrets := rendered.Secrets
 	now := helmtime.Now()
 	r := &storage.Record{
-		Chart: chart, Manifest: rendered.Manifest, Hooks: rendered.Hooks, Secrets: &rendered.Secrets,
+		Chart: chart, Manifest: rendered.Manifest, Hooks: rendered.Hooks, Secrets: &secrets,
 		Info: &storage.Info{FirstDeployed: now, LastDeployed: now, Notes: rendered.Notes, Description: "Initial install underway"},
 	}
 	if v == upgrading {
