@@ -35,8 +35,8 @@ func loadArchive(archive []byte) (*chart.Chart, error) {
 	return copyChart(lastLoaded.chart)
 }
 
-// maxKeptSize bounds the files of a chart that is kept, as it then is in memory twice.
-const maxKeptSize = 2 << 20
+// maxKeptSize bounds the files of a chart that is kept. It holds the largest public charts.
+const maxKeptSize = 16 << 20
 
 func unpackedSize(c *chart.Chart) (size int) {
 	for _, f := range c.Raw {

@@ -20,18 +20,15 @@ type document struct {
 }
 
 // documents splits rendered files into documents, in Helm's order, and parses them.
-// A hook is parsed only if r may change it.
-func (c *loadedChart) documents(files map[string]string, r Request) ([]*document, error) {
+func (c *loadedChart) documents(files map[string]string) ([]*document, error) {
 	docs, err := c.sort(files)
 	if err != nil {
 		return nil, err
 	}
 	for _, d := range docs {
 		if d.hook != nil {
-			if !r.Patches.Empty() || !r.CommonMetadata.Empty() {
-				// As in Helm, a malformed hook is an error only when it is due to run.
-				d.objects, _ = manifest.Parse(d.text)
-			}
+			// As in Helm, a malformed hook is an error only when it is due to run.
+			d.objects, _ = manifest.Parse(d.text)
 			continue
 		}
 		// Parse the document with the separator and newline that the stored manifest adds.
@@ -82,7 +79,7 @@ func (c *loadedChart) patch(docs []*document, r Request) ([]*document, []string,
 	for _, d := range docs {
 		files[d.source] += "---\n" + strings.TrimSuffix(d.text, "\n") + "\n"
 	}
-	docs, err = c.documents(files, r)
+	docs, err = c.documents(files)
 	return docs, warnings, err
 }
 

@@ -9,6 +9,7 @@ package render
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -90,6 +91,10 @@ type Result struct {
 	IgnoredValues []ignored.Value
 	// Secrets is the secret text in the manifest, the hooks and the notes.
 	Secrets redact.Found
+
+	// files are what the templates have rendered, and docs are the documents made of them.
+	files map[string]string
+	docs  []*document
 }
 
 // A loadedChart is a chart whose dependencies and values Helm 3 or 4 has resolved.
@@ -180,8 +185,8 @@ func Render(r Request, outside Outside) (*Result, error) {
 		return nil, errors.Errorf("the chart needs kubeVersion %s, and the cluster runs %s", c.unmetKubeVersion, r.Capabilities.GitVersion)
 	}
 	lookups := newLookupClients(outside.Lookup)
-	if err := result.execute(c, r, lookups); err != nil {
-		return nil, r.search(files, lookups).Redact(err)
+	if err := result.execute(c, r, lookups, &Result{}); err != nil {
+		return nil, r.search(files, lookups, &Result{}).Redact(err)
 	}
 	if r.Version != Helm4 {
 		result.Warnings = append(result.Warnings, c.tree.unreadValues()...)
@@ -189,12 +194,13 @@ func Render(r Request, outside Outside) (*Result, error) {
 	if result.Chart, err = c.encode(); err != nil {
 		return nil, errors.Wrap(err, "cannot encode the chart")
 	}
-	result.Secrets = r.search(files, lookups).Find(result.output())
+	result.Secrets = r.search(files, lookups, result).Find(result.output())
 	return result, nil
 }
 
 // execute runs the templates and the patches, and sets the manifest, the hooks and the notes.
-func (r *Result) execute(c *loadedChart, request Request, lookups lookupClients) error {
+// Files that come out as in the earlier result are not parsed again: they add only its docs.
+func (r *Result) execute(c *loadedChart, request Request, lookups lookupClients, earlier *Result) error {
 	files, err := c.execute(lookups)
 	if err != nil {
 		return err
@@ -206,14 +212,31 @@ func (r *Result) execute(c *loadedChart, request Request, lookups lookupClients)
 			delete(files, name)
 		}
 	}
-	docs, err := c.documents(files, request)
+	r.files = maps.Clone(files)
+	// A patch may need all the objects.
+	if request.Patches.Empty() {
+		maps.DeleteFunc(files, func(name, text string) bool { return earlier.files[name] == text })
+		r.docs = slices.DeleteFunc(slices.Clone(earlier.docs), func(d *document) bool { return r.files[d.source] != earlier.files[d.source] })
+	}
+	docs, err := c.documents(files)
 	if err != nil {
 		return err
 	}
 	if docs, r.Warnings, err = c.patch(docs, request); err != nil {
 		return err
 	}
+	r.docs = append(r.docs, docs...)
 	return r.assemble(docs, request.CommonMetadata)
+}
+
+// HookObjects returns the objects of the hooks that can be parsed, in the process that has rendered them.
+func (r *Result) HookObjects() (objs []*manifest.Object) {
+	for _, d := range r.docs {
+		if d.hook != nil {
+			objs = append(objs, d.objects...)
+		}
+	}
+	return objs
 }
 
 // unreadValues warns of each values.yaml that Helm 3 reads only in part.

@@ -22,8 +22,8 @@ type Stored struct {
 	Chart json.RawMessage
 }
 
-// search returns the search for the secrets of a rendering, which has had the given lookups.
-func (r Request) search(files [][]byte, lookups lookupClients) secret.Search {
+// search returns the search for the secrets of a rendering, which has had the given lookups and result.
+func (r Request) search(files [][]byte, lookups lookupClients, result *Result) secret.Search {
 	s := secret.Search{Files: files, Release: r.Release, Values: r.Values, Secrets: r.Secrets, Stored: r.Stored != nil}
 	for l, answer := range lookups.answers {
 		s.LookedUp = s.LookedUp || l.readsSecrets() && len(answer) > 0
@@ -42,7 +42,7 @@ func (r Request) search(files [][]byte, lookups lookupClients) secret.Search {
 			return secret.Output{}, err
 		}
 		twin := &Result{}
-		if err := twin.execute(c, r, newLookupClients(ask)); err != nil {
+		if err := twin.execute(c, r, newLookupClients(ask), result); err != nil {
 			return secret.Output{}, err
 		}
 		return twin.output(), nil
@@ -72,12 +72,12 @@ func searchStored(r Request, outside Outside) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := &Result{Hooks: r.Stored.Hooks, Notes: r.Stored.Notes}
-	if stored.Objects, err = manifest.Parse(r.Stored.Manifest); err != nil {
+	stored, err := r.Stored.output()
+	if err != nil {
 		return nil, err
 	}
 	lacksSubcharts := len(r.Archive) == 0 && len(c.Metadata.Dependencies) > 0
-	found := r.search(filesOf(c), newLookupClients(outside.Lookup)).Find(stored.output())
+	found := r.search(filesOf(c), newLookupClients(outside.Lookup), &Result{}).Find(stored)
 	found.Unverified = found.Unverified || lacksSubcharts
 	return &Result{Secrets: found}, nil
 }
@@ -108,14 +108,26 @@ func filesOf(c *chart.Chart) (files [][]byte) {
 	return files
 }
 
+func (s *Stored) output() (secret.Output, error) {
+	objs, err := manifest.Parse(s.Manifest)
+	if err != nil {
+		return secret.Output{}, err
+	}
+	r := &Result{Notes: s.Notes, docs: []*document{{objects: objs}}}
+	for _, h := range s.Hooks {
+		objs, _ := manifest.Parse(h.Manifest)
+		r.docs = append(r.docs, &document{text: h.Manifest, hook: h, objects: objs})
+	}
+	return r.output(), nil
+}
+
 func (r *Result) output() secret.Output {
-	out := secret.Output{Objects: slices.Clone(r.Objects), Texts: []string{r.Notes}}
-	for _, h := range r.Hooks {
-		objs, err := manifest.Parse(h.Manifest)
-		if err != nil {
-			out.Texts = append(out.Texts, h.Manifest)
+	out := secret.Output{Texts: []string{r.Notes}}
+	for _, d := range r.docs {
+		if malformed := d.hook != nil && len(d.objects) == 0; malformed {
+			out.Texts = append(out.Texts, d.text)
 		}
-		out.Objects = append(out.Objects, objs...)
+		out.Objects = append(out.Objects, d.objects...)
 	}
 	return out
 }

@@ -61,6 +61,8 @@ func TestSecretsOfEveryFormAreFound(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			chart := charthost.Chart{Name: "app", Version: "1.0.0", Templates: map[string]string{
 				"a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: web}\ndata:\n  text: {{ " + tc.text + " | quote }}",
+				// The twin renders this one as the chart does.
+				"b.yaml": "apiVersion: v1\nkind: Service\nmetadata: {name: {{ .Release.Name | upper | b32enc }}}",
 			}}
 			r := Request{Version: Helm3, Archive: chart.Archive(), Release: manifest.Release{Namespace: "shop", Name: "web"}}
 			var err error
@@ -78,6 +80,9 @@ func TestSecretsOfEveryFormAreFound(t *testing.T) {
 			text := values.Scalars(result.Objects[0].Object["data"])[0]
 			if diff := cmp.Diff(tc.want, result.Secrets.ForObjects().String(text)); diff != "" {
 				t.Errorf("%s (-want +got):\n%s", tc.reason, diff)
+			}
+			if name := result.Objects[1].GetName(); !tc.unverified && result.Secrets.ForObjects().String(name) != name {
+				t.Errorf("the name %s depends on no secret, and is hidden", name)
 			}
 			if result.Secrets.Unverified != tc.unverified {
 				t.Errorf("got unverified %t, want %t", result.Secrets.Unverified, tc.unverified)

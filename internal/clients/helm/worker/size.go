@@ -9,9 +9,9 @@ func (m fromWorker) size() int64 {
 		total += objectsSize(file.Objects)
 	}
 	if r := m.Result; r != nil {
-		total += int64(len(r.Manifest)+len(r.Notes)+len(r.Chart)) + objectsSize(r.Objects)
+		total += int64(len(r.Manifest)+len(r.Notes)+len(r.Chart)) + objectsSize(r.Objects) + objectsSize(r.HookObjects())
 		for _, h := range r.Hooks {
-			total += int64(len(h.Manifest)) + parsedSize(h.Manifest)
+			total += int64(len(h.Manifest))
 		}
 	}
 	return total
