@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	lru "github.com/hashicorp/golang-lru/v2"
@@ -16,8 +17,12 @@ import (
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
-// crdTimeout bounds the wait until a new CRD is served.
-const crdTimeout = time.Minute
+const (
+	// crdTimeout bounds the wait until a new CRD is served.
+	crdTimeout = time.Minute
+	// concurrentCRDs is lower than for other objects: many large ones together can keep the server past its own deadline.
+	concurrentCRDs = 4
+)
 
 // crdKinds holds, by the name of a file of CRDs, the kinds that each of its objects
 // declares.
@@ -94,6 +99,7 @@ func (s *session) installCRDs(d Deployment, pending []*manifest.Object, served r
 	if s.isDry() {
 		return s.forecastCRDs(d, pending, served)
 	}
+	var mu sync.Mutex
 	var kinds []string
 	a := s.applier(d.Engine, nil)
 	write := func(ctx context.Context, o *manifest.Object) (err error) {
@@ -104,13 +110,14 @@ func (s *session) installCRDs(d Deployment, pending []*manifest.Object, served r
 			live, _, err = a.Create(ctx, o)
 		}
 		if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
 			kinds = append(kinds, manifest.DeclaredKinds(live)...)
 		}
 		return err
 	}
-	// One at a time: large ones together can keep the server past its own deadline.
-	for _, o := range pending {
-		if err := s.each([]*manifest.Object{o}, write); err != nil {
+	for group := range slices.Chunk(pending, concurrentCRDs) {
+		if err := s.each(group, write); err != nil {
 			return served, err
 		}
 	}
