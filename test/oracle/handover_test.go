@@ -119,7 +119,7 @@ func TestConflictsAreForcedAndDriftIsRepairedServerSide(t *testing.T) {
 	edit("ConfigMap", "a", "data: {changes: edited, only1: edited}")(c.place)
 	cluster.Delete(t, harness.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: c.namespace, Name: "web"})
 	cluster.Delete(t, harness.Ref{APIVersion: "v1", Kind: "Secret", Namespace: c.namespace, Name: "login"})
-	drifts, err := drift.Detect(t.Context(), c.Connection(), c.deployed(), nil, nil, "", nil)
+	drifts, err := drift.Detect(t.Context(), c.Connection(), c.deployed(), nil, drift.Shortcuts{})
 	harness.Must(t, err)
 	harness.Must(t, drift.Correct(t.Context(), c.Connection(), c.deployed(), nil, drifts))
 	harness.Must(t, c.do(edition(2)))

@@ -197,7 +197,7 @@ func (c *client) deployed() []*manifest.Object {
 
 // drift describes what a drift check finds.
 func (c *client) drift() string {
-	drifts, err := drift.Detect(c.t.Context(), c.Connection(), c.deployed(), c.ignore, nil, "", nil)
+	drifts, err := drift.Detect(c.t.Context(), c.Connection(), c.deployed(), c.ignore, drift.Shortcuts{})
 	harness.Must(c.t, err)
 	var found []string
 	for _, d := range drifts {

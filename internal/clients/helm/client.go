@@ -60,7 +60,7 @@ type Client struct {
 	listed   []manifest.Ref
 	listedOf string
 	// manifest is that of the revision with the UID manifestOf.
-	manifest   []*manifest.Object
+	manifest   manifest.Packed
 	manifestOf string
 }
 

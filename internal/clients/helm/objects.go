@@ -23,44 +23,40 @@ func (c *Client) Objects(ctx context.Context, r revision.Revision) ([]manifest.R
 	}
 	objs, complete, err := c.load(ctx, r)
 	if err != nil || !complete {
-		return refs(objs), err
+		return manifest.Refs(objs), err
 	}
 	return c.cacheRefs(r, objs), nil
 }
 
-func refs(objs []*manifest.Object) []manifest.Ref {
-	listed := make([]manifest.Ref, len(objs))
-	for i, o := range objs {
-		listed[i] = manifest.RefTo(o)
-	}
-	return listed
-}
-
 // cacheRefs keeps a revision's objects for Objects.
 func (c *Client) cacheRefs(r revision.Revision, objs []*manifest.Object) []manifest.Ref {
-	listed := refs(objs)
+	listed := manifest.Refs(objs)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.listed, c.listedOf = listed, r.UID
 	return listed
 }
 
-// Manifest returns a revision's objects as they were applied. They must not be
-// changed: once the namespace of each is known, they are kept for the next call.
+// Manifest returns a revision's objects as they were applied. Once the namespace of each is known,
+// they are kept for the next call.
 func (c *Client) Manifest(ctx context.Context, r revision.Revision) ([]*manifest.Object, error) {
 	c.mu.Lock()
-	objs, ok := c.manifest, c.manifestOf == r.UID
+	packed, ok := c.manifest, c.manifestOf == r.UID
 	c.mu.Unlock()
 	if ok {
-		return objs, nil
+		return packed.Unpack()
 	}
 	objs, complete, err := c.load(ctx, r)
-	if err == nil && complete {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.manifest, c.manifestOf = objs, r.UID
+	if err != nil || !complete {
+		return objs, err
 	}
-	return objs, err
+	if packed, err = manifest.Pack(objs); err != nil {
+		return nil, err
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.manifest, c.manifestOf = packed, r.UID
+	return objs, nil
 }
 
 // load returns a revision's objects, and whether the namespace of each is known.

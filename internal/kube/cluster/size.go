@@ -8,12 +8,14 @@ import (
 
 	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/metadata"
 )
 
 const (
-	// maxPageBytes bounds one page of ListMetadata. It holds any single object.
+	// maxPageBytes bounds one page of a list. It holds any single object.
 	maxPageBytes = 4 << 20
 	maxPageItems = 500
 )
@@ -67,11 +69,24 @@ func (p *Pool) responseLimit() tooLargeError {
 	return tooLargeError{p.MaxResponse, "that the provider's flag --render-memory raises"}
 }
 
+// ListPage returns the first page of a list of whole objects. It fails if that is larger than a few MiB.
+func (c *Connection) ListPage(ctx context.Context, resource schema.GroupVersionResource, namespace string, opts metav1.ListOptions) (*unstructured.UnstructuredList, error) {
+	client, err := dynamic.NewForConfigAndClient(c.config(), c.pageClient())
+	if err != nil {
+		return nil, err
+	}
+	return client.Resource(resource).Namespace(namespace).List(ctx, opts)
+}
+
+func (c *Connection) pageClient() *http.Client {
+	return &http.Client{Transport: &sizeLimit{next: c.transport, limit: errPageTooLarge}}
+}
+
 // ListMetadata calls each for the metadata of every object that opts selects, and returns the list's
 // resource version. One request is enough for most lists. A large one is read in pages, however
 // large its objects are, so that no more than one page is in memory.
 func (c *Connection) ListMetadata(ctx context.Context, resource schema.GroupVersionResource, namespace string, opts metav1.ListOptions, each func(*metav1.ObjectMeta) error) (string, error) {
-	client, err := metadata.NewForConfigAndClient(c.config(), &http.Client{Transport: &sizeLimit{next: c.transport, limit: errPageTooLarge}})
+	client, err := metadata.NewForConfigAndClient(c.config(), c.pageClient())
 	if err != nil {
 		return "", err
 	}

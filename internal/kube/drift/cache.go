@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"maps"
+	"slices"
 	"sync"
 
 	"github.com/pkg/errors"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
@@ -22,7 +22,7 @@ import (
 // Cache remembers nothing.
 type Cache struct {
 	mu      sync.Mutex
-	version string
+	basis   string
 	results map[manifest.Ref]checkResult // Replaced whole, never modified.
 }
 
@@ -36,25 +36,25 @@ type checkResult struct {
 	paths   []string
 }
 
-func (c *Cache) load(version string) map[manifest.Ref]checkResult {
+func (c *Cache) load(basis string) map[manifest.Ref]checkResult {
 	if c == nil {
 		return nil
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.version != version {
+	if c.basis != basis {
 		return nil
 	}
 	return c.results
 }
 
-func (c *Cache) store(version string, results map[manifest.Ref]checkResult) {
+func (c *Cache) store(basis string, results map[manifest.Ref]checkResult) {
 	if c == nil {
 		return
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.version, c.results = version, results
+	c.basis, c.results = basis, results
 }
 
 // contentOf hashes all of an object that an update of its status leaves alone.
@@ -74,64 +74,57 @@ func contentOf(live *unstructured.Unstructured) ([sha256.Size]byte, error) {
 // unchanged says of each object whether it is still as it was last checked, at
 // one request for metadata per collection. It is only a short cut: an object
 // that it cannot confirm, for whatever reason, is read in full.
-func unchanged(ctx context.Context, conn *cluster.Connection, checked []object, known map[manifest.Ref]checkResult, live map[manifest.Ref]string) []bool {
-	same := make([]bool, len(checked))
-	if live != nil {
-		for i, obj := range checked {
-			same[i] = live[obj.id] != "" && live[obj.id] == known[obj.id].version
-		}
-		return same
+func unchanged(ctx context.Context, conn *cluster.Connection, checked []object, known map[manifest.Ref]checkResult, live map[manifest.Ref]string) map[manifest.Ref]bool {
+	if live == nil {
+		isNew := func(obj object) bool { return known[obj.id].version == "" }
+		live = readVersions(ctx, conn, slices.DeleteFunc(slices.Clone(checked), isNew))
 	}
-	members := map[collection][]int{}
-	for i, obj := range checked {
-		if _, ok := known[obj.id]; !ok {
-			continue
-		}
-		if c, err := obj.collection(ctx, conn); err == nil && obj.comparableIn(c) {
-			members[c] = append(members[c], i)
-		}
+	same := map[manifest.Ref]bool{}
+	for _, obj := range checked {
+		same[obj.id] = live[obj.id] != "" && live[obj.id] == known[obj.id].version
 	}
+	return same
+}
 
+// readVersions returns the manifest.Version of each object that it can find.
+func readVersions(ctx context.Context, conn *cluster.Connection, objs []object) map[manifest.Ref]string {
+	var mu sync.Mutex
+	live := map[manifest.Ref]string{}
 	var g errgroup.Group
 	g.SetLimit(concurrentRequests)
-	for c, indices := range members {
+	for c, members := range byCollection(ctx, conn, objs) {
 		g.Go(func() error {
-			// The labels that all have keep other releases' objects out of the list.
-			shared := labels.Set(checked[indices[0]].manifest.GetLabels())
-			for _, i := range indices[1:] {
-				own := checked[i].manifest.GetLabels()
-				maps.DeleteFunc(shared, func(k, v string) bool { return own[k] != v })
-			}
-			versions := c.versions(ctx, conn, shared, checked[indices[0]].id.Name, len(indices))
-			for _, i := range indices {
-				same[i] = versions[checked[i].id.Name] == known[checked[i].id].version
+			versions := c.versions(ctx, conn, members)
+			mu.Lock()
+			defer mu.Unlock()
+			for _, obj := range members {
+				live[obj.id] = versions[obj.id.Name]
 			}
 			return nil
 		})
 	}
 	_ = g.Wait() // Nothing here fails.
-	return same
+	return live
 }
 
 // listSlack is how many objects of others a list may bring along.
 const listSlack = 100
 
-// versions returns, by name, the versions of count objects that have these
-// labels, one of which is first. It may return others, or fewer.
-func (c collection) versions(ctx context.Context, conn *cluster.Connection, shared labels.Set, first string, count int) map[string]string {
+// versions returns the versions of some members by name. It may return others, or fewer.
+func (c collection) versions(ctx context.Context, conn *cluster.Connection, members []object) map[string]string {
 	client := conn.Metadata().Resource(c.resource).Namespace(c.namespace)
-	if count == 1 {
-		o, err := client.Get(ctx, first, metav1.GetOptions{})
+	if len(members) == 1 {
+		o, err := client.Get(ctx, members[0].id.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil
 		}
-		return map[string]string{first: manifest.Version(o)}
+		return map[string]string{o.Name: manifest.Version(o)}
 	}
-	selector, err := labels.ValidatedSelectorFromSet(shared)
+	selector, err := selectorOf(members)
 	if err != nil {
 		return nil
 	}
-	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(count + listSlack)})
+	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(len(members) + listSlack)})
 	if err != nil {
 		return nil
 	}

@@ -38,19 +38,27 @@ type Drift struct {
 	Paths []string
 }
 
+// Shortcuts save requests. The zero value has Detect read every object.
+type Shortcuts struct {
+	// Basis identifies the objects and the ignore rules together. While it stays the same, an
+	// object that has not changed since Cache last saw it is not compared again.
+	Cache *Cache
+	Basis string
+	// Versions, unless nil, has the manifest.Version of each live object, which saves asking the server for them.
+	Versions map[manifest.Ref]string
+	// OnRead, if set, is shown each live object that is read, so that the caller need not read it
+	// too. It is called from several goroutines, and must not change the object.
+	OnRead func(live *manifest.Object)
+}
+
 // Detect returns the objects that have drifted, in the manifest's order, and
 // changes nothing. An object whose API version is no longer served only has to exist.
-//
-// The version identifies objs and ignore together. While it stays the same, an
-// object that has not changed since cache last saw it is not compared again. live, unless
-// nil, has the manifest.Version of each object, which saves asking the server for them.
-func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, ignore []manifest.Ignore, cache *Cache, version string, live map[manifest.Ref]string) ([]Drift, error) {
+func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, ignore []manifest.Ignore, s Shortcuts) ([]Drift, error) {
 	checked, err := checkedObjects(objs, ignore)
 	if err != nil {
 		return nil, err
 	}
-	known := cache.load(version)
-	current := unchanged(ctx, conn, checked, known, live)
+	known := s.Cache.load(s.Basis)
 
 	// One object's error does not cancel the others: what they show is kept, so
 	// that the next check does not repeat their dry runs.
@@ -58,15 +66,24 @@ func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.
 	errs := make([]error, len(checked))
 	var g errgroup.Group
 	g.SetLimit(concurrentRequests)
-	for i, obj := range checked {
-		if current[i] {
-			results[i] = known[obj.id]
-			continue
-		}
+	start := func(obj object, listed *manifest.Object) {
 		g.Go(func() error {
-			results[i], errs[i] = obj.check(ctx, conn, known[obj.id])
+			results[obj.index], errs[obj.index] = obj.check(ctx, conn, listed, known[obj.id], s.OnRead)
 			return nil
 		})
+	}
+	if len(known) == 0 {
+		// Only the first check lists. Later ones read the few objects that have changed.
+		withListed(ctx, conn, checked, start)
+	} else {
+		current := unchanged(ctx, conn, checked, known, s.Versions)
+		for i, obj := range checked {
+			if current[obj.id] {
+				results[i] = known[obj.id]
+			} else {
+				start(obj, nil)
+			}
+		}
 	}
 	_ = g.Wait() // Errors are kept per object.
 
@@ -81,7 +98,7 @@ func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.
 			drifts = append(drifts, Drift{Ref: obj.id, Missing: v.missing, Paths: slices.Clone(v.paths)})
 		}
 	}
-	cache.store(version, judged)
+	s.Cache.store(s.Basis, judged)
 	for i, err := range errs {
 		if err != nil {
 			return nil, errors.Wrapf(checked[i].withoutValues(err), "cannot check %s for drift", checked[i].id)
@@ -90,32 +107,39 @@ func Detect(ctx context.Context, conn *cluster.Connection, objs []*unstructured.
 	return drifts, nil
 }
 
-// check finds the drift of one object, through whichever version of its API is served.
-func (obj object) check(ctx context.Context, conn *cluster.Connection, last checkResult) (checkResult, error) {
-	var v checkResult
-	err := conn.ReadServed(ctx, obj.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
-		c := obj.collectionAt(mapping)
-		if !obj.comparableIn(c) {
-			v = checkResult{}
-			return c.find(ctx, conn, obj.id.Name)
+// check finds the drift of one object. It reads the live one, unless that is given.
+func (obj object) check(ctx context.Context, conn *cluster.Connection, live *manifest.Object, last checkResult, onRead func(*manifest.Object)) (v checkResult, err error) {
+	if live == nil {
+		live, err = obj.read(ctx, conn)
+	}
+	if live != nil {
+		if onRead != nil {
+			onRead(live)
 		}
-		v, err = obj.compare(ctx, conn, c, last)
-		return err
-	})
+		v, err = obj.compare(ctx, conn, live, last)
+	}
 	if kerrors.IsNotFound(err) || meta.IsNoMatchError(err) {
 		return checkResult{missing: !obj.expires()}, nil
 	}
 	return v, err
 }
 
-// compare reads the live object and compares it, unless only its status has
-// changed since the last check.
-func (obj object) compare(ctx context.Context, conn *cluster.Connection, c collection, last checkResult) (checkResult, error) {
-	live, err := c.client(conn).Get(ctx, obj.id.Name, metav1.GetOptions{})
-	if err != nil {
-		return checkResult{}, err
-	}
-	v := checkResult{version: manifest.Version(live)}
+// read returns the live object, or nil if it exists only in another version of its API.
+func (obj object) read(ctx context.Context, conn *cluster.Connection) (live *manifest.Object, err error) {
+	err = conn.ReadServed(ctx, obj.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
+		c := obj.collectionAt(mapping)
+		if !obj.comparableIn(c) {
+			return c.find(ctx, conn, obj.id.Name)
+		}
+		live, err = c.client(conn).Get(ctx, obj.id.Name, metav1.GetOptions{})
+		return err
+	})
+	return live, err
+}
+
+// compare compares the live object, unless only its status has changed since the last check.
+func (obj object) compare(ctx context.Context, conn *cluster.Connection, live *manifest.Object, last checkResult) (v checkResult, err error) {
+	v.version = manifest.Version(live)
 	switch v.content, err = contentOf(live); {
 	case err != nil || obj.exempt(live):
 	case v.content == last.content:

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,7 +91,7 @@ func driftOf(o *unstructured.Unstructured, paths ...string) []Drift {
 
 func (f *fixture) wantDrift(reason string, objs []*unstructured.Unstructured, ignore []manifest.Ignore, cache *Cache, want []Drift) {
 	f.T.Helper()
-	got, err := Detect(f.T.Context(), f.Conn, objs, ignore, cache, "1", nil)
+	got, err := Detect(f.T.Context(), f.Conn, objs, ignore, Shortcuts{Cache: cache, Basis: "1"})
 	harness.Must(f.T, err)
 	if diff := cmp.Diff(want, got); diff != "" {
 		f.T.Errorf("%s\n-want +got:\n%s", reason, diff)
@@ -100,7 +101,7 @@ func (f *fixture) wantDrift(reason string, objs []*unstructured.Unstructured, ig
 func (f *fixture) repair(objs []*unstructured.Unstructured, ignore []manifest.Ignore) {
 	f.T.Helper()
 	cache := &Cache{}
-	drifts, err := Detect(f.T.Context(), f.Conn, objs, ignore, cache, "1", nil)
+	drifts, err := Detect(f.T.Context(), f.Conn, objs, ignore, Shortcuts{Cache: cache, Basis: "1"})
 	harness.Must(f.T, err)
 	harness.Must(f.T, Correct(f.T.Context(), f.Conn, objs, ignore, drifts))
 	f.wantDrift("A correction leaves no drift.", objs, ignore, cache, nil)
@@ -362,10 +363,31 @@ func TestCache(t *testing.T) {
 		t.Errorf("want no dry run, got %v", dryRuns)
 	}
 
-	got, err := Detect(t.Context(), f.Conn, objs, []manifest.Ignore{{Paths: []string{"/data"}}}, cache, "2", nil)
+	got, err := Detect(t.Context(), f.Conn, objs, []manifest.Ignore{{Paths: []string{"/data"}}}, Shortcuts{Cache: cache, Basis: "2"})
 	if err != nil || len(got) > 0 {
 		t.Errorf("a new version must be judged afresh, got %v, %v", got, err)
 	}
+}
+
+func TestFirstCheckListsWhatItCan(t *testing.T) {
+	f := setUp(t)
+	var docs []string
+	for _, name := range []string{"same", "edited", "unlabelled", "deleted"} {
+		docs = append(docs, strings.Replace(configMap, "settings", name, 1))
+	}
+	objs := f.create(docs...)
+	f.edit(objs[1], remove("/data/size"))
+	f.edit(objs[2], add("/metadata/labels/a.io~1b", "other"))
+	f.Delete(t, harness.RefTo(objs[3]))
+	want := slices.Concat(driftOf(objs[1], "/data/size"), driftOf(objs[2], "/metadata/labels/a.io~1b"), driftOf(objs[3]))
+
+	f.wantDrift("What a list lacks is read by name.", objs, nil, nil, want)
+	if reads := f.Proxy.Requests(harness.Matching(http.MethodGet, "/configmaps")); len(reads) != 3 {
+		t.Errorf("want one list and two reads, got %v", reads)
+	}
+
+	f.Proxy.Inject(harness.Fault{Match: func(r harness.Request) bool { return r.Query.Has("limit") }, Status: http.StatusForbidden})
+	f.wantDrift("The right to list is not needed.", objs, nil, nil, want)
 }
 
 func TestFailedCheckIsNotRemembered(t *testing.T) {
@@ -373,7 +395,7 @@ func TestFailedCheckIsNotRemembered(t *testing.T) {
 	objs, cache := f.create(configMap), &Cache{}
 	f.edit(objs[0], remove("/data/size"))
 	f.Proxy.Inject(harness.Fault{Match: harness.Matching(http.MethodPatch, ""), Nth: 1})
-	if _, err := Detect(t.Context(), f.Conn, objs, nil, cache, "1", nil); err == nil {
+	if _, err := Detect(t.Context(), f.Conn, objs, nil, Shortcuts{Cache: cache, Basis: "1"}); err == nil {
 		t.Error("a server error was swallowed")
 	}
 	f.wantDrift("The next check sees the drift.", objs, nil, cache, driftOf(objs[0], "/data/size"))
@@ -427,7 +449,7 @@ func TestObjectRenderedTwice(t *testing.T) {
 }
 
 func TestBadPointer(t *testing.T) {
-	_, err := Detect(t.Context(), nil, nil, []manifest.Ignore{{Paths: []string{"spec.replicas"}}}, nil, "", nil)
+	_, err := Detect(t.Context(), nil, nil, []manifest.Ignore{{Paths: []string{"spec.replicas"}}}, Shortcuts{})
 	if !strings.Contains(fmt.Sprint(err), "ignore[0]") {
 		t.Errorf("want an error that names the rule, got %v", err)
 	}

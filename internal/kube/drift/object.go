@@ -21,6 +21,8 @@ import (
 
 // An object is an entry of the manifest that is checked for drift.
 type object struct {
+	// index is its place among those.
+	index    int
 	id       manifest.Ref
 	manifest *unstructured.Unstructured
 	ignore   []manifest.Ignore
@@ -40,7 +42,7 @@ func checkedObjects(objs []*unstructured.Unstructured, ignore []manifest.Ignore)
 	for _, o := range distinct {
 		// An object with a generated name cannot be found again.
 		if !optedOut(o) && !slices.Contains(manifest.IgnoredPaths(ignore, o), "") && o.GetName() != "" {
-			checked = append(checked, object{id: manifest.RefTo(o), manifest: o, ignore: ignore})
+			checked = append(checked, object{index: len(checked), id: manifest.RefTo(o), manifest: o, ignore: ignore})
 		}
 	}
 	return checked, nil

@@ -35,6 +35,15 @@ func RefTo(o *Object) Ref {
 	return Ref{APIVersion: o.GetAPIVersion(), Kind: o.GetKind(), Namespace: o.GetNamespace(), Name: o.GetName()}
 }
 
+// Refs returns the names of objects.
+func Refs(objs []*Object) []Ref {
+	refs := make([]Ref, len(objs))
+	for i, o := range objs {
+		refs[i] = RefTo(o)
+	}
+	return refs
+}
+
 // GroupVersionKind returns the object's type.
 func (r Ref) GroupVersionKind() schema.GroupVersionKind {
 	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind)

@@ -13,6 +13,10 @@ import (
 
 // A kindWatch is the cluster.WatchStore for one kind, or one object, on one connection.
 type kindWatch struct {
+	// started is closed once the watch has opened or failed for the first time.
+	started     chan struct{}
+	markStarted func()
+
 	mu          sync.Mutex
 	state       cluster.WatchState
 	versions    map[types.NamespacedName]string
@@ -20,7 +24,8 @@ type kindWatch struct {
 }
 
 func (k kindKey) start(ctx context.Context) *kindWatch {
-	w := &kindWatch{subscribers: map[types.NamespacedName][]*Subscription{}}
+	w := &kindWatch{started: make(chan struct{}), subscribers: map[types.NamespacedName][]*Subscription{}}
+	w.markStarted = sync.OnceFunc(func() { close(w.started) })
 	if k.only.Name != "" {
 		go k.conn.WatchObject(ctx, k.resource, k.only, w)
 	} else {
@@ -40,6 +45,7 @@ func (w *kindWatch) SetState(s cluster.WatchState) {
 		}
 	}
 	w.state = s
+	w.markStarted()
 }
 
 // Replace takes a list, and tells the subscribers of the objects that have changed since the last.

@@ -23,6 +23,8 @@ const (
 	gather = 200 * time.Millisecond
 	// minGap is the least time between two calls to a subscriber, however busy its objects are.
 	minGap = 3 * time.Second
+	// maxStart bounds AwaitStart.
+	maxStart = time.Second
 )
 
 // Watches holds the watches of all connections. The zero value is ready.
@@ -89,6 +91,18 @@ func (ws *Watches) add(s *Subscription, byKind map[kindKey][]manifest.Ref) {
 			w.subscribers[nameOf(o)] = append(w.subscribers[nameOf(o)], s)
 		}
 		w.mu.Unlock()
+	}
+}
+
+// AwaitStart waits a moment for the watches that have neither opened nor failed yet.
+func (s *Subscription) AwaitStart(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, maxStart)
+	defer cancel()
+	for w := range s.objects {
+		select {
+		case <-w.started:
+		case <-ctx.Done():
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -13,6 +14,7 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/internal/kube/health"
+	"github.com/providerhelm/provider-helm/internal/kube/health/expr"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/kube/watch"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
@@ -66,10 +68,11 @@ func (o *Observer) watch(ctx context.Context, c *helm.Client, r revision.Revisio
 	if !same || old.Incomplete() && (old.last == nil || time.Now().After(old.last.expires)) {
 		// The check reports what cannot be read, and the next one tries again.
 		var sub *watch.Subscription
-		objs, err := c.Objects(ctx, r)
+		// The check that follows needs the whole manifest, so Objects would read the record once more.
+		objs, err := c.Manifest(ctx, r)
 		if err == nil {
-			objs = slices.DeleteFunc(slices.Clone(objs), func(o manifest.Ref) bool { return o.Name == "" })
-			sub, _ = o.clusters.objects.Subscribe(ctx, c.Connection(), objs, o.changed)
+			named := slices.DeleteFunc(manifest.Refs(objs), func(o manifest.Ref) bool { return o.Name == "" })
+			sub, _ = o.clusters.objects.Subscribe(ctx, c.Connection(), named, o.changed)
 		}
 		// The old subscription ends last, so that the watches which both use stay open.
 		o.unwatch()
@@ -79,6 +82,8 @@ func (o *Observer) watch(ctx context.Context, c *helm.Client, r revision.Revisio
 		if same {
 			o.watched.last = old.last
 		}
+		// A check that is made before the watches are open has to be made again.
+		sub.AwaitStart(ctx)
 	}
 	return o.watched.Versions()
 }
@@ -86,7 +91,8 @@ func (o *Observer) watch(ctx context.Context, c *helm.Client, r revision.Revisio
 // check returns the drift and health of the release, reading only what may have changed.
 // unhealthy are the objects that failed the last health check.
 func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhealthy []manifest.Ref) *check {
-	now, versions := time.Now(), o.watch(ctx, l.client, l.last)
+	versions := o.watch(ctx, l.client, l.last)
+	now := time.Now()
 	c, last := &check{asked: asked, versions: versions, changedAt: now, health: health.Verdict{Ready: true}}, o.watched.last
 	confirmed := versions != nil && last != nil && last.versions != nil && last.asked == asked && last.driftErr == nil && last.healthErr == nil
 	unchanged := confirmed && maps.Equal(versions, last.versions)
@@ -102,14 +108,19 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 	if !confirmed {
 		versions, since = nil, nil
 	}
+	ready := readyObjects{rules: l.in.HealthRules, refs: sets.New[manifest.Ref]()}
+	shortcuts := drift.Shortcuts{Cache: &o.drift, Basis: fmt.Sprint(l.last.UID, asked.generation), Versions: versions}
+	if asked.health {
+		shortcuts.OnRead = ready.judge
+	}
 	if asked.drift {
 		if c.driftErr = err; err == nil {
-			c.drifts, c.driftErr = drift.Detect(ctx, l.client.Connection(), objs, l.in.Ignore(), &o.drift, fmt.Sprint(l.last.UID, asked.generation), versions)
+			c.drifts, c.driftErr = drift.Detect(ctx, l.client.Connection(), objs, l.in.Ignore(), shortcuts)
 		}
 	}
 	if asked.health {
 		if c.healthErr = err; err == nil {
-			c.health, c.healthErr = l.checkHealth(ctx, objs, c, since, unhealthy)
+			c.health, c.healthErr = l.checkHealth(ctx, slices.DeleteFunc(objs, ready.has), c, since, unhealthy)
 		}
 	}
 	// After an error, the next check follows the backoff for errors.
@@ -119,6 +130,28 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 	}
 	o.watched.last = c
 	return c
+}
+
+// readyObjects are those that were ready when they were read for drift. The health check need not read them again.
+type readyObjects struct {
+	rules expr.Rules
+
+	mu   sync.Mutex
+	refs sets.Set[manifest.Ref]
+}
+
+func (r *readyObjects) judge(live *manifest.Object) {
+	if _, ready := health.Judge(live, r.rules); ready {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.refs.Insert(manifest.RefTo(live))
+	}
+}
+
+func (r *readyObjects) has(o *manifest.Object) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.refs.Has(manifest.RefTo(o))
 }
 
 // checkHealth judges the objects for c. since is the last check, if the watches tell what has
