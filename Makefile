@@ -77,15 +77,15 @@ vulncheck: ## Look for known vulnerabilities in the code that the provider calls
 	$(BIN)/govulncheck ./cmd/provider
 
 # The commit that the benchmarks run beside this one. Empty for none.
-BASELINE  ?= 3375085
+BASELINE  ?= 41ff3e2
 BASE_DIR  := $(CURDIR)/.cache/baseline/$(BASELINE)
 BASE_FLAG := -other '$(BASELINE),$(BASE_DIR)/provider,$(BASE_DIR)/package/crds'
 
 bench: tools $(if $(BASELINE),$(BASE_DIR)/provider) ## Run the benchmarks beside the commit BASELINE; BENCHFLAGS=... goes to the program
 	go run ./test/bench $(if $(BASELINE),$(BASE_FLAG)) $(BENCHFLAGS)
 
-bench-scale: tools ## Run the benchmark with 10,000 Releases, which takes half an hour and can exhaust 24 GB
-	go run ./test/bench -run fleet,scale -timeout 2h $(BENCHFLAGS)
+bench-scale: tools ## Run the benchmarks with 1,000 real charts and 10,000 small ones, which can exhaust 24 GB
+	go run ./test/bench -run corpus,scale -timeout 2h $(BENCHFLAGS)
 
 CLUSTERS ?= 8,10,12,14,16
 bench-breaker: ## Measure on how many CLUSTERS the waves example opens Crossplane's circuit breaker

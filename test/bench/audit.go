@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -8,8 +9,10 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pkg/errors"
+	"k8s.io/apimachinery/pkg/util/wait"
 )
 
 // ownAgent marks the benchmark's own requests.
@@ -85,6 +88,19 @@ func (e auditEvent) request() request {
 type auditLog struct {
 	path   string
 	offset int64
+}
+
+// awaitSilence returns once the log has not grown for a while, with the time at which it last did.
+func (a *auditLog) awaitSilence(ctx context.Context, length time.Duration) (last time.Time, err error) {
+	err = wait.PollUntilContextCancel(ctx, 200*time.Millisecond, true, func(context.Context) (bool, error) {
+		info, err := os.Stat(a.path)
+		if err != nil {
+			return false, err
+		}
+		last = info.ModTime()
+		return time.Since(last) > length, nil
+	})
+	return last, errors.Wrap(err, "cannot wait for the requests to end")
 }
 
 // drain counts the requests since the last call.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"strconv"
 
@@ -12,7 +13,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -29,8 +29,8 @@ const writers = 8
 type batch struct {
 	prefix      string
 	n, revision int
-	chart       func(i int) string
-	version     string
+	// chart and version give each release its own.
+	chart, version func(i int) string
 	// values is JSON, with a %q for the Pod annotation "stamp".
 	values string
 	// tenant is the Releases' namespace, and config gives each its ProviderConfig.
@@ -38,13 +38,15 @@ type batch struct {
 	config func(i int) string
 	// only, if set, picks the releases that are submitted and awaited.
 	only func(i int) bool
-	// tune, if set, edits each Release before it is created.
+	// tune, if set, edits each Release before it is submitted.
 	tune func(i int, p *common.Parameters)
+	// unstamped is true if tune replaces the values, so that only Helm's records show a revision.
+	unstamped bool
 }
 
 func newBatch(prefix string, n int, chart, version string) batch {
 	return batch{
-		prefix: prefix, n: n, revision: 1, chart: always(chart), version: version,
+		prefix: prefix, n: n, revision: 1, chart: always(chart), version: always(version),
 		values: `{"podAnnotations": {"stamp": %q}}`, tenant: home, config: always(defaultConfig),
 	}
 }
@@ -94,7 +96,7 @@ func (w batch) release(i int, repository string) *v1beta1.Release {
 	r.Spec.ProviderConfigReference = &xpv2.ProviderConfigReference{Kind: "ProviderConfig", Name: w.config(i)}
 	p := &r.Spec.ForProvider
 	p.Namespace = w.name(i)
-	p.Chart.Chart = common.Chart{Repository: repository, Name: w.chart(i), Version: w.version}
+	p.Chart.Chart = common.Chart{Repository: repository, Name: w.chart(i), Version: w.version(i)}
 	p.Values = &runtime.RawExtension{Raw: []byte(w.valuesJSON())}
 	if w.tune != nil {
 		w.tune(i, &p.Parameters)
@@ -104,13 +106,16 @@ func (w batch) release(i int, repository string) *v1beta1.Release {
 
 // submit creates the Releases of w, or edits them, and does not wait.
 func (b *bench) submit(ctx context.Context, w batch) error {
-	edit := client.RawPatch(types.MergePatchType, fmt.Appendf(nil, `{"spec": {"forProvider": {"chart": {"version": %q}, "values": %s}}}`, w.version, w.valuesJSON()))
 	return w.each(ctx, writers, func(ctx context.Context, i int) error {
 		r := w.release(i, b.charts.URL)
 		if w.revision == 1 {
 			return errors.Wrapf(b.control.Create(ctx, r), "cannot create %s", r.Name)
 		}
-		return errors.Wrapf(b.control.Patch(ctx, r, edit), "cannot edit %s", r.Name)
+		parameters, err := json.Marshal(r.Spec.ForProvider)
+		if err != nil {
+			return errors.Wrapf(err, "cannot encode %s", r.Name)
+		}
+		return errors.Wrapf(b.control.Patch(ctx, r, mergePatch(`{"spec": {"forProvider": %s}}`, parameters)), "cannot edit %s", r.Name)
 	})
 }
 
@@ -167,7 +172,7 @@ func (b *bench) verify(ctx context.Context, w batch, state string) error {
 		if got := records[name]; got != (record{w.revision, state}) {
 			return errors.Errorf("%s has revision %d in state %q, not %d in %q", name, got.revision, got.state, w.revision, state)
 		}
-		if !stamps[name].Has(w.stamp()) {
+		if !w.unstamped && !stamps[name].Has(w.stamp()) {
 			return errors.Errorf("no Deployment of %s has the stamp %s", name, w.stamp())
 		}
 	}

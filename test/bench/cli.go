@@ -72,7 +72,7 @@ func (b *bench) runCLI(ctx context.Context, cli harness.CLI, w batch) (cost, err
 	var total cost
 	err = w.each(ctx, cliProcesses, func(ctx context.Context, i int) error {
 		cmd := exec.CommandContext(ctx, helm, verb...)
-		cmd.Args = append(cmd.Args, w.name(i), w.chart(i), "--namespace", w.name(i), "--repo", b.charts.URL, "--version", w.version, "--values", "-")
+		cmd.Args = append(cmd.Args, w.name(i), w.chart(i), "--namespace", w.name(i), "--repo", b.charts.URL, "--version", w.version(i), "--values", "-")
 		// All runs share a home, and so the caches that one person's would.
 		cmd.Env = append(harness.Offline(closed[0]), "HOME="+b.plane.Dir, "TMPDIR="+b.plane.Dir, "KUBECONFIG="+b.kubeconfigPath(w.config(i)))
 		cmd.Dir, cmd.Stdin = b.plane.Dir, strings.NewReader(w.valuesJSON())

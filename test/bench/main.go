@@ -9,7 +9,8 @@
 //
 // PROVIDER_BINARY names the program to measure; by default cmd/provider is
 // built. TEST_CORPUS names a folder whose charts/ holds the public charts that
-// some scenarios need.
+// some scenarios need. Its corpus/ has a folder for each chart of the scenario
+// corpus, with old.tgz, chart.tgz and perhaps the values base.yaml.
 package main
 
 import (
@@ -36,6 +37,7 @@ import (
 type options struct {
 	scale     float64
 	rounds    int
+	pairs     int
 	timeout   time.Duration
 	breakdown bool
 	helm      bool
@@ -68,17 +70,18 @@ func (o options) count(n int) int { return max(2, int(float64(n)*o.scale+0.5)) }
 
 func main() {
 	o := options{subject: subject{ours, os.Getenv("PROVIDER_BINARY"), local.Path("package", "crds")}, corpus: os.Getenv("TEST_CORPUS")}
-	only := flag.String("run", "", "Scenarios to run, separated by commas. Default: all but scale.")
+	only := flag.String("run", "", "Scenarios to run, separated by commas. Default: all but "+strings.Join(onRequest, ", ")+".")
 	flag.Func("other", "LABEL,BINARY,CRDS of another provider, to do the same work where it can. May be repeated.", o.addOther)
 	flag.Float64Var(&o.scale, "scale", 1, "Factor for the number of Releases, objects and index entries.")
 	flag.IntVar(&o.rounds, "rounds", 5, "Rounds of the soak.")
+	flag.IntVar(&o.pairs, "pairs", 5, "Runs of the scenario paired.")
 	flag.DurationVar(&o.timeout, "timeout", 10*time.Minute, "Limit of one scenario.")
 	flag.BoolVar(&o.breakdown, "breakdown", false, "Also list each row's requests by verb and resource.")
 	flag.BoolVar(&o.helm, "helm", true, "Have the helm CLI do the same work.")
 	flag.StringVar(&o.profiles, "profiles", "", "Folder for a CPU and a heap profile of the provider per row. Profiling adds to the figures.")
 	flag.Usage = usage
 	flag.Parse()
-	if flag.NArg() > 0 || o.scale <= 0 || o.rounds < 1 {
+	if flag.NArg() > 0 || o.scale <= 0 || o.rounds < 1 || o.pairs < 1 {
 		usage()
 		os.Exit(2)
 	}
@@ -98,7 +101,7 @@ func usage() {
 	for _, s := range scenarios {
 		fmt.Fprintf(os.Stderr, "  %-12s %s\n", s.name, s.about)
 	}
-	fmt.Fprintln(os.Stderr, "\nFlags (-scale and -rounds must be positive):")
+	fmt.Fprintln(os.Stderr, "\nFlags (-scale, -rounds and -pairs must be positive):")
 	flag.PrintDefaults()
 }
 
@@ -119,6 +122,15 @@ func run(ctx context.Context, o options, only string) error {
 		return err
 	}
 
+	if o.binary, err = copyProgram(o.binary, sandbox.Dir); err != nil {
+		return err
+	}
+	for i, other := range o.others {
+		if o.others[i].binary, err = copyProgram(other.binary, sandbox.Dir); err != nil {
+			return err
+		}
+	}
+
 	var rep report
 	var failed []string
 	for _, s := range chosen {
@@ -132,6 +144,9 @@ func run(ctx context.Context, o options, only string) error {
 		subjects := []subject{o.subject}
 		if s.anyProvider {
 			subjects = append(subjects, o.others...)
+		}
+		if s.name == "paired" {
+			subjects = slices.Repeat(subjects, o.pairs)
 		}
 		for _, subject := range subjects {
 			own := o
@@ -153,9 +168,12 @@ func run(ctx context.Context, o options, only string) error {
 	return ctx.Err()
 }
 
+// onRequest are the scenarios that take too long for every run, or that repeat a part of another.
+var onRequest = []string{"corpus", "scale", "crds"}
+
 func choose(only string) ([]scenario, error) {
 	if only == "" {
-		return slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return s.name == "scale" }), nil
+		return slices.DeleteFunc(slices.Clone(scenarios), func(s scenario) bool { return slices.Contains(onRequest, s.name) }), nil
 	}
 	var chosen []scenario
 	for name := range strings.SplitSeq(only, ",") {
@@ -177,4 +195,18 @@ func providerBinary(ctx context.Context, given, dir string) (string, error) {
 	binary := filepath.Join(dir, "provider")
 	out, err := exec.CommandContext(ctx, "go", "build", "-C", local.Path(), "-o", binary, "./cmd/provider").CombinedOutput()
 	return binary, errors.Wrapf(err, "cannot build the provider: %s", out)
+}
+
+// copyProgram returns a copy of a program in dir. How much of its file a process maps depends on how
+// that came into the page cache, by tens of MiB. So every subject runs from a fresh copy.
+func copyProgram(path, dir string) (string, error) {
+	program, err := os.ReadFile(path)
+	if err != nil {
+		return "", errors.Wrap(err, "cannot read a provider")
+	}
+	if dir, err = os.MkdirTemp(dir, "subject-"); err != nil {
+		return "", errors.Wrap(err, "cannot copy a provider")
+	}
+	copied := filepath.Join(dir, "provider")
+	return copied, errors.Wrap(os.WriteFile(copied, program, 0o700), "cannot copy a provider")
 }

@@ -7,14 +7,18 @@ import (
 	"github.com/providerhelm/provider-helm/test/harness"
 )
 
-// publicCharts have values that stamp a workload, and that leave out hooks which need a node.
-var publicCharts = []struct{ name, version, values string }{
+// A publicChart has values that stamp a workload, and that leave out hooks which need a node.
+type publicChart struct{ name, version, values string }
+
+var stackChart = publicChart{"kube-prometheus-stack", "88.5.3", stackBatch().values}
+
+var publicCharts = []publicChart{
 	{"podinfo", "6.14.0", `{"podAnnotations": {"stamp": %q}}`},
 	{"external-dns", "1.21.1", `{"policy": "sync", "podAnnotations": {"stamp": %q}}`},
 	{"ingress-nginx", "4.15.1", `{"controller": {"admissionWebhooks": {"enabled": false}, "podAnnotations": {"stamp": %q}}}`},
 	{"redis", "23.1.1", `{"auth": {"password": "benchmark"}, "master": {"podAnnotations": {"stamp": %q}}}`},
 	{"keda", "2.20.2", `{"podAnnotations": {"keda": {"stamp": %q}}}`},
-	{"kube-prometheus-stack", "88.5.3", stackBatch().values},
+	stackChart,
 }
 
 func publicArchives() (files []string) {
@@ -24,9 +28,13 @@ func publicArchives() (files []string) {
 	return files
 }
 
-// eachChart gives each chart and program an empty cluster, so that all create the same CRDs.
-func eachChart(ctx context.Context, b *bench) error {
-	for _, c := range publicCharts {
+func eachChart(ctx context.Context, b *bench) error { return b.besideCLIs(ctx, publicCharts...) }
+
+func stackBesideCLIs(ctx context.Context, b *bench) error { return b.besideCLIs(ctx, stackChart) }
+
+// besideCLIs gives each chart and program an empty cluster, so that all create the same CRDs.
+func (b *bench) besideCLIs(ctx context.Context, charts ...publicChart) error {
+	for _, c := range charts {
 		for _, cli := range []harness.CLI{"", harness.Helm3, harness.Helm4} {
 			w := newBatch(c.name, 1, c.name, c.version)
 			w.values = c.values

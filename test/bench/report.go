@@ -45,7 +45,7 @@ func (rep *report) print(w io.Writer, breakdown bool) {
 	if len(rep.rows) > 0 {
 		rep.printTable(w)
 	}
-	for _, remark := range rep.remarks {
+	for _, remark := range slices.Concat(rep.medians(), rep.remarks) {
 		fmt.Fprintf(w, "\n%s\n", remark)
 	}
 	if !breakdown {
@@ -59,6 +59,33 @@ func (rep *report) print(w io.Writer, breakdown bool) {
 		r.printRequests(w, "target", r.target)
 		r.printRequests(w, "control", r.control)
 	}
+}
+
+// medians compares the provider's CPU with each other's, for work that both have done more than once.
+func (rep *report) medians() (remarks []string) {
+	type series struct{ work, by string }
+	cpu := map[series][]time.Duration{}
+	for _, r := range rep.rows {
+		s := series{r.work, r.by}
+		cpu[s] = append(cpu[s], r.cpu)
+	}
+	for s, theirs := range cpu {
+		own := cpu[series{s.work, ours}]
+		// After a failed run, the rest would be paired wrongly.
+		if s.by == ours || len(own) < 2 || len(own) != len(theirs) {
+			continue
+		}
+		var ratios []float64
+		for i := range own {
+			ratios = append(ratios, own[i].Seconds()/theirs[i].Seconds())
+		}
+		slices.Sort(ratios)
+		n := len(ratios)
+		median := (ratios[(n-1)/2] + ratios[n/2]) / 2
+		remarks = append(remarks, fmt.Sprintf("%s: the provider takes %.2f of the CPU of %s, as the median of %.2f.", s.work, median, s.by, ratios))
+	}
+	slices.Sort(remarks)
+	return remarks
 }
 
 func (rep *report) printTable(w io.Writer) {

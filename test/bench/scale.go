@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/pem"
 	"fmt"
 	"time"
 
@@ -11,9 +10,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/rest"
-
-	"github.com/providerhelm/provider-helm/cluster/local"
 )
 
 // configs is how many ProviderConfigs the Releases of scale are spread over. Each has an account and a
@@ -37,22 +33,11 @@ func scale(ctx context.Context, b *bench) error {
 	install.config = func(i int) string { return fmt.Sprintf("cluster-%d", i%configs) }
 	upgrade.config = install.config
 	for i := range configs {
-		cfg := &rest.Config{Host: "https://" + direct}
+		address := direct
 		if relayed(i) {
-			cfg.Host = "https://" + relay.address
+			address = relay.address
 		}
-		cfg.CAData = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: clusters.Certificate().Raw})
-		if cfg.BearerToken, err = b.addAccount(ctx, install.config(i)); err != nil {
-			return err
-		}
-		own := install
-		own.only = func(n int) bool { return n%configs == i }
-		clusters.assign(cfg.BearerToken, own.names())
-		kubeconfig, err := local.Kubeconfig(cfg)
-		if err != nil {
-			return err
-		}
-		if err := b.addConfig(ctx, install.config(i), kubeconfig); err != nil {
+		if err := b.addShare(ctx, clusters, address, install, i); err != nil {
 			return err
 		}
 	}

@@ -19,7 +19,7 @@ type scenario struct {
 	// corpus lists the public charts that it needs, which are then on the chart host.
 	corpus []string
 	run    func(context.Context, *bench) error
-	// anyProvider is true if it needs no more of a provider than upstream's API.
+	// anyProvider is true if the other providers do it too.
 	anyProvider bool
 }
 
@@ -28,7 +28,11 @@ var (
 
 	scenarios = []scenario{
 		{"podinfo", "Install, upgrade and poll 100 podinfo Releases.", podinfoArchives, podinfo, true},
+		{"paired", "Upgrade 100 podinfo Releases, with each provider in turn, -pairs times.", podinfoArchives, paired, true},
 		{"large", "Install, upgrade and poll kube-prometheus-stack.", stackArchives, large, true},
+		{"stacks", "Install 30 of kube-prometheus-stack with healthCheck and driftDetection, and restart.", stackArchives, stacks, true},
+		{"corpus", "Install and upgrade 1,000 Releases of many public charts with both checks, on 100 ProviderConfigs, and restart.", podinfoArchives, corpus, true},
+		{"crds", "Install and upgrade kube-prometheus-stack, beside both Helm CLIs.", stackArchives, stackBesideCLIs, false},
 		{"engines", "Install and upgrade kube-prometheus-stack with the other Helm and the other apply method.", stackArchives, engines, false},
 		{"charts", "Install and upgrade each public chart, beside both Helm CLIs.", publicArchives(), eachChart, false},
 		{"index", "Install 10 charts at once from a repository with a 20 MB index.", nil, index, false},
@@ -67,7 +71,7 @@ func (s scenario) play(ctx context.Context, o options, rep *report) error {
 func podinfoRounds(n int) (install, upgrade batch) {
 	install = newBatch("podinfo", n, "podinfo", "6.14.0")
 	upgrade = install.next()
-	upgrade.version = "6.14.1"
+	upgrade.version = always("6.14.1")
 	return install, upgrade
 }
 
@@ -81,6 +85,15 @@ func podinfo(ctx context.Context, b *bench) error {
 		return err
 	}
 	return b.idle(ctx, fmt.Sprintf("Idle poll of %d podinfo Releases", n), upgrade)
+}
+
+func paired(ctx context.Context, b *bench) error {
+	install, upgrade := podinfoRounds(b.count(100))
+	if err := b.deploy(ctx, install); err != nil {
+		return err
+	}
+	_, err := b.byProvider(ctx, fmt.Sprintf("Upgrade %d podinfo Releases, in a pair", upgrade.n), upgrade)
+	return err
 }
 
 func fleet(ctx context.Context, b *bench) error {

@@ -12,6 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/apis/namespaced/v1beta1"
 )
 
@@ -80,6 +81,14 @@ func readyAt(revision int) goal {
 			return false
 		}
 		return r.GetCondition(xpv2.TypeReady).Status == corev1.ConditionTrue && r.Status.AtProvider.Revision >= revision
+	}
+}
+
+// checkedAt is met once a revision has been judged, healthy or not.
+func checkedAt(revision int) goal {
+	return func(r *v1beta1.Release) bool {
+		unhealthy := hasReason(common.ReasonUnhealthy)(r) && r.Status.AtProvider.Revision >= revision
+		return unhealthy || readyAt(revision)(r)
 	}
 }
 

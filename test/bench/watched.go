@@ -22,12 +22,14 @@ const (
 	quietAfter = 10 * time.Second
 )
 
+func withChecks(_ int, p *common.Parameters) {
+	p.HealthCheck, p.DriftDetection = true, &common.DriftDetection{Mode: common.DriftCorrect}
+}
+
 // watched measures Releases that have healthCheck and correct drift. A tenth stay unhealthy.
 func watched(ctx context.Context, b *bench) error {
 	all := smallBatch("watched", b.count(1000))
-	all.tune = func(_ int, p *common.Parameters) {
-		p.HealthCheck, p.DriftDetection = true, &common.DriftDetection{Mode: common.DriftCorrect}
-	}
+	all.tune = withChecks
 	healthy := all
 	healthy.n -= all.n / 10
 	if err := b.submit(ctx, all); err != nil {
