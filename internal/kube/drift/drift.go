@@ -24,6 +24,9 @@ import (
 // manifest or on the cluster.
 const AnnotationDetection = "helm.crossplane.io/drift-detection"
 
+// fluxDetection is Flux's label or annotation of the same meaning, which charts that came from Flux still have.
+const fluxDetection = "helm.toolkit.fluxcd.io/driftDetection"
+
 const (
 	concurrentRequests = 8
 	maxPaths           = 20

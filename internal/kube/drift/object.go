@@ -49,7 +49,10 @@ func checkedObjects(objs []*unstructured.Unstructured, ignore []manifest.Ignore)
 }
 
 func optedOut(o *unstructured.Unstructured) bool {
-	return manifest.Annotation(o, AnnotationDetection) == "disabled"
+	const disabled = "disabled"
+	return manifest.Annotation(o, AnnotationDetection) == disabled ||
+		strings.EqualFold(manifest.Annotation(o, fluxDetection), disabled) ||
+		strings.EqualFold(manifest.Text(o, "metadata", "labels", fluxDetection), disabled)
 }
 
 // exempt reports whether a live object is left alone: it has opted out, it is being
