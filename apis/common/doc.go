@@ -21,6 +21,6 @@ const AnnotationTarget = "helm.crossplane.io/target"
 const AnnotationRollbackTo = "helm.crossplane.io/rollback-to"
 
 // AnnotationImported is written by the command import. It says that the revision which was read
-// already has this spec's chart, patches and commonMetadata, so that adopting it makes no upgrade.
+// already has this spec's chart, values files, patches and commonMetadata, so that adopting it makes no upgrade.
 // It has no effect on any other revision or spec.
 const AnnotationImported = "helm.crossplane.io/imported"

@@ -205,6 +205,24 @@ type Test struct {
 	// IgnoreFailures only reports a failure, instead of remediating it.
 	// +optional
 	IgnoreFailures bool `json:"ignoreFailures,omitempty"`
+
+	// Filters choose tests, as helm test --filter does. A test that one excludes never runs.
+	// If any filter includes a test, only the included ones run. Unset: all run.
+	// +kubebuilder:validation:MaxItems=128
+	// +optional
+	Filters []TestFilter `json:"filters,omitempty"`
+}
+
+// A TestFilter includes or excludes one of a chart's tests.
+type TestFilter struct {
+	// Name of the test's object, such as its Pod.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name"`
+
+	// Exclude leaves the test out.
+	// +optional
+	Exclude bool `json:"exclude,omitempty"`
 }
 
 // Approval says whether changes wait for a person.

@@ -1718,6 +1718,28 @@ spec:
                         description: Enabled runs them once per revision; Ready waits
                           for them.
                         type: boolean
+                      filters:
+                        description: |-
+                          Filters choose tests, as helm test --filter does. A test that one excludes never runs.
+                          If any filter includes a test, only the included ones run. Unset: all run.
+                        items:
+                          description: A TestFilter includes or excludes one of a
+                            chart's tests.
+                          properties:
+                            exclude:
+                              description: Exclude leaves the test out.
+                              type: boolean
+                            name:
+                              description: Name of the test's object, such as its
+                                Pod.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 128
+                        type: array
                       ignoreFailures:
                         description: IgnoreFailures only reports a failure, instead
                           of remediating it.
@@ -4441,6 +4463,28 @@ spec:
                         description: Enabled runs them once per revision; Ready waits
                           for them.
                         type: boolean
+                      filters:
+                        description: |-
+                          Filters choose tests, as helm test --filter does. A test that one excludes never runs.
+                          If any filter includes a test, only the included ones run. Unset: all run.
+                        items:
+                          description: A TestFilter includes or excludes one of a
+                            chart's tests.
+                          properties:
+                            exclude:
+                              description: Exclude leaves the test out.
+                              type: boolean
+                            name:
+                              description: Name of the test's object, such as its
+                                Pod.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        maxItems: 128
+                        type: array
                       ignoreFailures:
                         description: IgnoreFailures only reports a failure, instead
                           of remediating it.

@@ -38,7 +38,7 @@ type Form struct {
 
 func (f Form) namespace(r manifest.Release) string {
 	if f.Scope == inputs.Cluster {
-		return cmp.Or(f.Namespace, "crossplane-system")
+		return cmp.Or(f.Namespace, crossplaneNamespace)
 	}
 	return cmp.Or(f.Namespace, r.Namespace)
 }
@@ -61,9 +61,12 @@ type draft struct {
 	settings common.Parameters
 	source   Source
 	values   valueForm
-	paused   bool
-	// vouch asks for the annotation imported, and imported is its value.
-	vouch    bool
+	// valuesFiles are in the chart, whatever its source.
+	valuesFiles []string
+	paused      bool
+	// fromFlux is true if a HelmRelease says how the revision was made. Only then can the
+	// annotation imported, with this value, vouch for it.
+	fromFlux bool
 	imported string
 }
 
@@ -87,6 +90,7 @@ func (f Form) write(r manifest.Release, d draft) (string, error) {
 
 	p := v1beta1.ReleaseParameters{Parameters: d.settings, Namespace: r.Namespace}
 	source.addTo(&p, ref)
+	p.Chart.ValuesFiles = d.valuesFiles
 	if d.values.document != "" {
 		p.ValuesFrom = []v1beta1.Source{*store("values.yaml", d.values.document)}
 	}

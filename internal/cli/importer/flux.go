@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path"
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,7 +37,9 @@ type helmRelease struct {
 		KubeConfig *struct{} `json:"kubeConfig"`
 
 		Chart struct {
-			Spec fluxChart `json:"spec"`
+			// Kind is OCIRepository if Spec is that of a source, and not of a HelmChart.
+			Kind string         `json:"kind"`
+			Spec map[string]any `json:"spec"`
 		} `json:"chart"`
 		ChartRef *fluxRef `json:"chartRef"`
 
@@ -46,30 +49,31 @@ type helmRelease struct {
 		MaxHistory         *int             `json:"maxHistory"`
 		ServiceAccountName string           `json:"serviceAccountName"`
 		DependsOn          []fluxRef        `json:"dependsOn"`
-		ValuesFrom         []fluxRef        `json:"valuesFrom"`
 		CommonMetadata     *common.Metadata `json:"commonMetadata"`
 		PostRenderers      []struct {
 			Kustomize struct {
 				Patches []common.Patch `json:"patches"`
-				// These have no equal.
-				Images    []struct{} `json:"images"`
-				Strategic []struct{} `json:"patchesStrategicMerge"`
-				JSON      []struct{} `json:"patchesJson6902"`
 			} `json:"kustomize"`
 		} `json:"postRenderers"`
-		DriftDetection   common.DriftDetection `json:"driftDetection"`
-		HealthCheckExprs []common.HealthRule   `json:"healthCheckExprs"`
+		DriftDetection   fluxDrift           `json:"driftDetection"`
+		HealthCheckExprs []common.HealthRule `json:"healthCheckExprs"`
 
 		Install fluxAction `json:"install"`
 		Upgrade fluxAction `json:"upgrade"`
 		Test    struct {
-			Enable         bool `json:"enable"`
-			IgnoreFailures bool `json:"ignoreFailures"`
+			Enable         bool                `json:"enable"`
+			IgnoreFailures bool                `json:"ignoreFailures"`
+			Filters        []common.TestFilter `json:"filters"`
 		} `json:"test"`
 		Uninstall struct {
 			KeepHistory bool `json:"keepHistory"`
 		} `json:"uninstall"`
 	} `json:"spec"`
+	Status struct {
+		Conditions []metav1.Condition `json:"conditions"`
+	} `json:"status"`
+	// Fields is the whole spec.
+	Fields map[string]any `json:"-"`
 }
 
 // A fluxAction is Flux's settings for an install or an upgrade.
@@ -83,16 +87,14 @@ type fluxAction struct {
 	DisableHooks            bool   `json:"disableHooks"`
 	DisableSchemaValidation bool   `json:"disableSchemaValidation"`
 	DisableTakeOwnership    bool   `json:"disableTakeOwnership"`
-	Force                   bool   `json:"force"`
-	PreserveValues          bool   `json:"preserveValues"`
 	Strategy                struct {
 		Name          string          `json:"name"`
 		RetryInterval common.Duration `json:"retryInterval"`
 	} `json:"strategy"`
 	Remediation struct {
-		Retries              int    `json:"retries"`
-		RemediateLastFailure *bool  `json:"remediateLastFailure"`
-		Strategy             string `json:"strategy"`
+		Retries              int   `json:"retries"`
+		RemediateLastFailure *bool `json:"remediateLastFailure"`
+		IgnoreTestFailures   *bool `json:"ignoreTestFailures"`
 	} `json:"remediation"`
 }
 
@@ -140,6 +142,7 @@ func readFlux(ctx context.Context, conn *cluster.Connection, namespace string) (
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(item.Object, h); err != nil {
 			return nil, errors.Wrapf(err, "cannot read %s", manifest.RefTo(&item))
 		}
+		h.Fields = specOf(&item)
 		if h.Spec.KubeConfig == nil {
 			all = append(all, h)
 		}
@@ -156,22 +159,45 @@ func (f flux) find(r manifest.Release) *helmRelease {
 	return nil
 }
 
+func specOf(o *manifest.Object) map[string]any {
+	spec, _ := o.Object["spec"].(map[string]any)
+	return spec
+}
+
+// fluxOrigin names the HelmRelease whose labels the objects have, if any.
+func fluxOrigin(objs []*manifest.Object) string {
+	for _, o := range objs {
+		if labels := o.GetLabels(); labels[fluxLabels+"name"] != "" {
+			return path.Join(labels[fluxLabels+"namespace"], labels[fluxLabels+"name"])
+		}
+	}
+	return ""
+}
+
 // fromFlux imports a release with the source and the settings of its HelmRelease.
 func (r *release) fromFlux(ctx context.Context, h *helmRelease, forms []valueForm) error {
 	if target := cmp.Or(h.Spec.TargetNamespace, h.Namespace); target != r.Namespace {
 		return errors.Errorf("its objects are in the namespace %s and its records in %s, which a Release cannot express", target, r.Namespace)
 	}
-	d := draft{settings: r.fluxSettings(h), paused: h.Spec.Suspend, vouch: true}
+	d := draft{settings: r.fluxSettings(h), paused: h.Spec.Suspend, fromFlux: true}
 	if d.paused {
 		r.note("its HelmRelease is suspended, so the Release is paused: remove the annotation crossplane.io/paused to adopt it")
 	}
-	sources, err := r.fluxSources(ctx, h)
+	if meta.IsStatusConditionFalse(h.Status.Conditions, "Ready") {
+		r.note("its HelmRelease is not Ready: the Release has the deployed version and values, which may not be the HelmRelease's")
+	}
+	var sources []Source
+	chart, err := r.fluxChart(ctx, h)
+	if err == nil {
+		d.valuesFiles = r.fluxValuesFiles(chart)
+		sources, err = r.fluxSources(ctx, chart)
+	}
 	if err != nil {
 		best, causes := r.search(ctx, d, r.pinned(r.Sources), forms)
 		if best == nil {
 			return r.errNoSource(append(causes, err.Error()))
 		}
-		r.note("its source is not Flux's: %v", err)
+		r.note("not carried over: its source, with any verify and interval: %v", err)
 		return r.accept(best)
 	}
 	best, causes := r.search(ctx, d, sources, forms)

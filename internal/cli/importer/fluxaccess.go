@@ -40,7 +40,9 @@ func (r *release) fluxAccess(ctx context.Context, namespace string, from fluxSou
 				s.Secret[key] = []byte(value)
 			}
 		}
-		r.noteLost(lost{len(data["bearerToken"]) > 0, "the source's bearerToken: set chart.pullSecretRef, with the token as the password"})
+		if len(data["bearerToken"]) > 0 {
+			r.note("not carried over: the source's bearerToken: set chart.pullSecretRef, with the token as the password")
+		}
 	}
 	switch {
 	case verify == nil:

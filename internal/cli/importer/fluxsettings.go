@@ -24,6 +24,8 @@ func (r *release) fluxSettings(h *helmRelease) common.Parameters {
 		MaxHistory: cmp.Or(s.MaxHistory, new(fluxMaxHistory)), CommonMetadata: s.CommonMetadata,
 		Remediation: fluxRemediation(up), DependsOn: r.fluxDependencies(h), HealthRules: r.fluxHealthRules(s.HealthCheckExprs),
 	}
+	// Under server-side apply, Flux always takes a field from another manager.
+	p.SSAForceConflicts = r.engine().ServerSide
 	if up.CRDs == string(common.CRDCreateReplace) {
 		p.CRDPolicy = common.CRDCreateReplace
 	}
@@ -31,15 +33,11 @@ func (r *release) fluxSettings(h *helmRelease) common.Parameters {
 		p.Uninstall = &common.Uninstall{KeepHistory: true}
 	}
 	if s.Test.Enable {
-		p.Test = &common.Test{Enabled: true, IgnoreFailures: s.Test.IgnoreFailures}
+		ignoreFailures := *cmp.Or(up.Remediation.IgnoreTestFailures, &s.Test.IgnoreFailures)
+		p.Test = &common.Test{Enabled: true, IgnoreFailures: ignoreFailures, Filters: s.Test.Filters}
 	}
-	if mode := map[common.DriftMode]common.DriftMode{"warn": common.DriftWarn, "enabled": common.DriftCorrect}[s.DriftDetection.Mode]; mode != "" {
-		p.DriftDetection = &common.DriftDetection{Mode: mode, Ignore: s.DriftDetection.Ignore}
-	}
-	otherRenderers := false
 	for _, renderer := range s.PostRenderers {
-		k := renderer.Kustomize
-		p.Patches, otherRenderers = append(p.Patches, k.Patches...), otherRenderers || len(k.Images)+len(k.Strategic)+len(k.JSON) > 0
+		p.Patches = append(p.Patches, renderer.Kustomize.Patches...)
 	}
 	// Both look for the account in the namespace of their own object, which for the cluster-scoped
 	// kind is the release's.
@@ -51,29 +49,9 @@ func (r *release) fluxSettings(h *helmRelease) common.Parameters {
 		p.ServiceAccountName = s.ServiceAccountName
 	}
 
-	r.noteLost(
-		lost{otherRenderers, "a post-renderer other than kustomize.patches: write it as patches"},
-		lost{p.ServiceAccountName != s.ServiceAccountName, "serviceAccountName, which is in another namespace: the Release has all rights of its ProviderConfig"},
-		lost{len(s.ValuesFrom) > 0, "the link to the objects in valuesFrom: their present values are in the Secret"},
-		lost{up.Force, "upgrade.force: see onImmutable"},
-		lost{up.PreserveValues, "upgrade.preserveValues: every upgrade starts from the spec"},
-		lost{up.Remediation.Strategy == "uninstall", "the remediation strategy uninstall: the Release rolls back"},
-	)
+	lost := r.noteLost("", h.Fields, helmReleaseFields(h, p, r.engine()))
+	p.DriftDetection = r.fluxDriftDetection(s.DriftDetection, lost)
 	return p
-}
-
-// lost is a setting that has no equal. is says whether it is in use.
-type lost struct {
-	is   bool
-	what string
-}
-
-func (r *release) noteLost(settings ...lost) {
-	for _, s := range settings {
-		if s.is {
-			r.note("not carried over: %s", s.what)
-		}
-	}
 }
 
 // fluxHealthRules leaves out a rule that does not compile here, because it would make the whole spec invalid.

@@ -82,6 +82,9 @@ func (i *Importer) Import(ctx context.Context, namespace string, names []string)
 		})
 	}
 	_ = g.Wait()
+	if err := i.addNamespaces(ctx, results); err != nil {
+		return nil, err
+	}
 	return slices.DeleteFunc(results, func(r Result) bool { return len(names) == 0 && errors.Is(r.Err, errUninstalled) }), nil
 }
 
@@ -96,6 +99,9 @@ type release struct {
 	client  *helm.Client
 	history revision.History
 	record  *storage.Summary
+	// chart and objects are those of the last revision.
+	chart   *storage.Chart
+	objects []*manifest.Object
 }
 
 func (r *release) note(format string, args ...any) {
@@ -123,20 +129,32 @@ func (r *release) run(ctx context.Context) (err error) {
 	if r.record.Corrupt != "" {
 		return errors.New(r.record.Corrupt)
 	}
-	config, err := r.client.Config(ctx, last)
+	stored, err := r.client.Record(ctx, last)
 	if err != nil {
 		return err
 	}
-	forms := valueForms(config)
+	r.chart = stored.Chart
+	if r.objects, err = r.client.Manifest(ctx, last); err != nil {
+		return err
+	}
+	forms := valueForms(stored.Config, r.record.ValuesHash)
 
 	if hr := r.flux.find(r.Release); hr != nil {
 		return r.fromFlux(ctx, hr, forms)
+	}
+	if name := fluxOrigin(r.objects); name != "" {
+		r.note("not carried over: the settings of Flux's HelmRelease %s, which was not found on this cluster", name)
 	}
 	best, causes := r.search(ctx, draft{}, r.pinned(r.Sources), forms)
 	if best == nil {
 		return r.errNoSource(causes)
 	}
 	return r.accept(best)
+}
+
+// engine is how the last revision was rendered and applied.
+func (r *release) engine() revision.Engine {
+	return revision.EngineOf(r.history.Last().Facts, r.record.ApplyMethod)
 }
 
 // pinned returns sources that name the deployed chart and version.
@@ -202,8 +220,8 @@ func (r *release) try(ctx context.Context, d draft) (*trial, error) {
 		return nil, errors.Errorf("%s gives %s %s", in.Chart, got.Name, got.Version)
 	}
 	t := &trial{draft: d, in: in}
-	x.Release, x.Engine = &decide.Release{History: r.history}, revision.EngineOf(r.history.Last().Facts, r.record.ApplyMethod)
-	t.unexplained, t.renderErr = r.Actions.DiffersFromStored(ctx, r.client, action.Request{Inputs: in, Decision: x, Archive: chart.Archive}, fluxLabels)
+	x.Release, x.Engine = &decide.Release{History: r.history}, r.engine()
+	t.unexplained, t.renderErr = r.unexplained(ctx, action.Request{Inputs: in, Decision: x, Archive: chart.Archive})
 	return t, nil
 }
 
@@ -228,9 +246,13 @@ func (r *release) accept(t *trial) (err error) {
 		for _, ref := range t.unexplained {
 			names = append(names, ref.String())
 		}
-		r.note("the chart does not render %s as deployed. If a post-renderer did that, add patches before the next upgrade undoes it", manifest.SomePaths(names))
+		advice := "If a post-renderer did that, add patches before the next upgrade undoes it"
+		if t.fromFlux {
+			advice = "The next upgrade will change that: look for the cause in the other warnings, or in a source that has changed since"
+		}
+		r.note("the chart does not render %s as deployed. %s", manifest.SomePaths(names), advice)
 	}
-	if t.vouch {
+	if t.fromFlux {
 		t.imported = t.in.Desired.ImportKey(r.history.Last().UID)
 	}
 	r.Manifest, err = r.Form.write(r.Release, t.draft)

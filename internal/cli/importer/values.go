@@ -24,15 +24,15 @@ type valueForm struct {
 // valueForms returns the ways in which a record's values may have been given. Helm reads a number
 // in a file as a float, and one from --set as an integer. A record does not say which it was, and
 // a large one renders differently.
-func valueForms(config json.RawMessage) []valueForm {
+func valueForms(config json.RawMessage, hash string) []valueForm {
 	var values map[string]any
 	decoder := json.NewDecoder(bytes.NewReader(config))
 	if decoder.UseNumber(); len(config) == 0 || decoder.Decode(&values) != nil || len(values) == 0 {
 		return []valueForm{{}}
 	}
 	text, err := yaml.JSONToYAML(config)
-	if err != nil {
-		// JSON is YAML too, and can hold characters that the converter refuses.
+	if err != nil || !hasValues(text, hash) {
+		// JSON is YAML too. The converter refuses some characters, and makes a merge of the key <<.
 		text = config
 	}
 	forms := []valueForm{{document: string(text)}, {document: string(text), integers: map[string]string{}}}
@@ -47,6 +47,11 @@ func valueForms(config json.RawMessage) []valueForm {
 		return forms[1:]
 	}
 	return forms
+}
+
+func hasValues(document []byte, hash string) bool {
+	read, _, err := helmvalues.Compose([]helmvalues.Document{{Data: document}}, nil, helmvalues.Options{})
+	return err == nil && helmvalues.Hash(read) == hash
 }
 
 var special = regexp.MustCompile(`[.,=\[\\]`)

@@ -8,7 +8,6 @@ package helm
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"time"
 
@@ -99,13 +98,9 @@ func (c *Client) Known() (h revision.History, current bool) {
 // said so.
 func (c *Client) ReadHistory(ctx context.Context) (revision.History, error) { return c.watch.List(ctx) }
 
-// Config returns a revision's values as they are stored, with every digit of their numbers.
-func (c *Client) Config(ctx context.Context, r revision.Revision) (json.RawMessage, error) {
-	record, err := c.store.Load(ctx, r)
-	if err != nil {
-		return nil, err
-	}
-	return record.Config, nil
+// Record returns all that is stored of a revision.
+func (c *Client) Record(ctx context.Context, r revision.Revision) (*storage.Record, error) {
+	return c.store.Load(ctx, r)
 }
 
 // Summary returns what a revision's record says.

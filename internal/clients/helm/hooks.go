@@ -109,6 +109,9 @@ func (r *hookRunner) run(event release.HookEvent) error {
 	}
 	var passed []startedHook
 	for _, h := range hooksOf(r.record, event) {
+		if event == release.HookTest && r.Tests.skips(h) {
+			continue
+		}
 		started, err := r.start(h)
 		if err != nil {
 			return errors.Wrapf(err, "%s hook %s", event, h.Path)

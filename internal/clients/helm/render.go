@@ -93,6 +93,9 @@ func (s *session) workerCallbacks(d Deployment, r render.Request) worker.Outside
 	return worker.Outside{
 		Schema: d.Chart.Schema,
 		Lookup: func(ctx context.Context, l render.Lookup) ([]byte, error) {
+			if s.hideLookup != nil && s.hideLookup(l) {
+				return nil, nil
+			}
 			return s.lookup(ctx, l, r.Capabilities.APIVersions)
 		},
 	}

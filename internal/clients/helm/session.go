@@ -4,6 +4,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/storage"
 	"github.com/providerhelm/provider-helm/internal/kube/apply"
@@ -36,6 +37,7 @@ type Options struct {
 	Timeout           time.Duration
 	Wait, WaitForJobs bool
 	SkipHooks         bool
+	Tests             TestFilter
 	// HealthRules judge the kinds that they cover during Wait.
 	HealthRules expr.Rules
 	// RecreateImmutable deletes and creates an object whose update is refused only because
@@ -72,6 +74,8 @@ type session struct {
 	retained newlyRetained
 	// forecast is set for a dry run, and collects its outcomes.
 	forecast *forecast
+	// hideLookup, if set, chooses the lookups that find nothing.
+	hideLookup func(render.Lookup) bool
 	// retrier is nil until retryInPlace.
 	retrier *apply.Retrier
 }

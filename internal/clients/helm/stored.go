@@ -3,53 +3,28 @@ package helm
 import (
 	"context"
 	"encoding/json"
-	"maps"
-	"strings"
 
 	"github.com/providerhelm/provider-helm/internal/chart/source"
-	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
 )
 
-// DiffersFromStored renders a deployment as the last revision was rendered, and returns the objects in which
-// the two differ, as they do after a post-renderer. Labels with the prefix foreignLabels do not count.
-func (c *Client) DiffersFromStored(ctx context.Context, d Deployment, foreignLabels string) ([]manifest.Ref, error) {
+// RenderAsStored renders a deployment under the number of the last revision, and returns its objects as
+// Manifest returns those of a revision. A lookup for which hide is true finds nothing.
+func (c *Client) RenderAsStored(ctx context.Context, d Deployment, hide func(render.Lookup) bool) ([]*manifest.Object, error) {
 	s, err := c.begin(ctx, d.Options)
 	if err != nil {
 		return nil, err
 	}
 	defer s.end()
 	last := s.History.Last()
-	stored, _, err := s.load(s.ctx, last)
-	if err != nil {
-		return nil, err
-	}
-	for _, o := range stored {
-		labels := o.GetLabels()
-		maps.DeleteFunc(labels, func(key, _ string) bool { return strings.HasPrefix(key, foreignLabels) })
-		o.SetLabels(labels)
-	}
 	r, err := s.request(d, last.Number == 1)
 	if err != nil {
 		return nil, err
 	}
-	r.Revision = last.Number
-	first, err := s.renderObjects(d, r)
-	if err != nil {
-		return nil, err
-	}
-	second, err := s.renderObjects(d, r)
-	if err != nil {
-		return nil, err
-	}
-	return plan.DiffersFromStored(stored, first, second), nil
-}
-
-// renderObjects returns a chart's objects, each once, with their marks and namespaces.
-func (s *session) renderObjects(d Deployment, r render.Request) ([]*manifest.Object, error) {
+	r.Revision, s.hideLookup = last.Number, hide
 	result, err := s.render(d, r)
 	if err != nil {
 		return nil, err

@@ -2,11 +2,20 @@ package helm
 
 import (
 	"context"
+	"slices"
 
 	"helm.sh/helm/v3/pkg/release"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 )
+
+// A TestFilter chooses among a chart's tests by their names. Without Only, all but Except run.
+type TestFilter struct{ Only, Except []string }
+
+func (f TestFilter) skips(h *release.Hook) bool {
+	included := len(f.Only) == 0 || slices.Contains(f.Only, h.Name)
+	return !included || slices.Contains(f.Except, h.Name)
+}
 
 // Test runs the chart's tests of the last revision, and writes the result on it
 // with the inputs that were tested. A failed test is a FailedError.

@@ -97,11 +97,23 @@ func (j *job) options() helm.Options {
 		},
 		Timeout: in.Timeout, Wait: params.Wait || params.WaitForJobs, WaitForJobs: params.WaitForJobs, SkipHooks: params.SkipHooks,
 		HealthRules: in.HealthRules,
+		Tests:       testFilter(in.Desired.Test),
 		MaxHistory:  *cmp.Or(params.MaxHistory, new(defaultMaxHistory)),
 		DeleteData:  params.DataPolicy == common.DataDelete, Retained: j.Decision.Release.Retained,
 		RecreateImmutable: params.OnImmutable == common.ImmutableRecreate,
 		ForceConflicts:    params.SSAForceConflicts, Ignore: in.Ignore(), ConflictRules: in.Desired.ConflictKey,
 	}
+}
+
+func testFilter(t common.Test) (f helm.TestFilter) {
+	for _, filter := range t.Filters {
+		if filter.Exclude {
+			f.Except = append(f.Except, filter.Name)
+		} else {
+			f.Only = append(f.Only, filter.Name)
+		}
+	}
+	return f
 }
 
 // announce gives a normal event if err is nil, and returns err.

@@ -9,6 +9,7 @@ import (
 	"github.com/providerhelm/provider-helm/apis/common"
 	"github.com/providerhelm/provider-helm/internal/clients/helm"
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
+	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
 	"github.com/providerhelm/provider-helm/internal/reconcile/hooks"
@@ -27,13 +28,13 @@ func (r *Runner) Preview(ctx context.Context, req Request) (p plan.Plan, secrets
 	return p, secrets, err
 }
 
-// DiffersFromStored is helm.Client.DiffersFromStored for the spec and the chart of a request.
-func (r *Runner) DiffersFromStored(ctx context.Context, c *helm.Client, req Request, foreignLabels string) (refs []manifest.Ref, err error) {
+// RenderAsStored is helm.Client.RenderAsStored for the spec and the chart of a request.
+func (r *Runner) RenderAsStored(ctx context.Context, c *helm.Client, req Request, hide func(render.Lookup) bool) (objs []*manifest.Object, err error) {
 	err = r.do(ctx, c, req, func(ctx context.Context, j *job) (err error) {
-		refs, err = j.client.DiffersFromStored(ctx, j.deployment(), foreignLabels)
+		objs, err = j.client.RenderAsStored(ctx, j.deployment(), hide)
 		return err
 	})
-	return refs, err
+	return objs, err
 }
 
 func (r *Runner) do(ctx context.Context, c *helm.Client, req Request, work func(context.Context, *job) error) error {

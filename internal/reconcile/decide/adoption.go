@@ -56,5 +56,9 @@ func forceFor(d *Desired, h revision.History, spent string) string {
 // ImportKey is the value of the annotation imported that vouches for the Helm record with this UID.
 // Manifests hold it, so it must never change.
 func (d Desired) ImportKey(record string) string {
-	return revision.Hash(record, d.Labels.Source, d.Labels.Patches, d.Labels.Metadata)
+	parts := []string{record, d.Labels.Source, d.Labels.Patches, d.Labels.Metadata}
+	if d.Labels.ValuesFiles != "" {
+		parts = append(parts, d.Labels.ValuesFiles)
+	}
+	return revision.Hash(parts...)
 }

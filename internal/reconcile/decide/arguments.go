@@ -134,6 +134,7 @@ func adoptFacts(d *Desired, r *subject, chart *Chart) revision.Facts {
 			f.Rollback, f.Base = false, 0
 		}
 		f.Source, f.Origin, f.Patches, f.Metadata = d.Labels.Source, d.Labels.Origin, d.Labels.Patches, d.Labels.Metadata
+		f.ValuesFiles = d.Labels.ValuesFiles
 	}
 	if f.Owner != d.Owner {
 		// Remediation must not undo what another owner did.

@@ -72,6 +72,7 @@ func compare(d *Desired, now time.Time, m *State, r Release) Comparison {
 	have.Patches, have.Digest = r.Summary.Patches, r.Summary.Digest
 	if have.Foreign && d.Imported != "" && d.Imported == d.ImportKey(last.UID) {
 		have.Source, have.Origin, have.Patches, have.Metadata = labels.Source, labels.Origin, labels.Patches, labels.Metadata
+		have.ValuesFiles = labels.ValuesFiles
 	}
 	want := Wanted{
 		Reference: d.Reference, Chart: m.Chart, Values: d.Values, Refused: d.Refusal(r) != "", Engine: d.Engine,

@@ -37,6 +37,9 @@ func (in Inputs) keys(d decide.Desired) decide.Keys {
 	attempt := []string{d.Owner, helm, force, d.Request}
 	if d.TestsGate() {
 		attempt = append(attempt, "tests")
+		for _, filter := range d.Test.Filters {
+			attempt = append(attempt, fmt.Sprint(filter.Name, " ", filter.Exclude))
+		}
 	}
 	if d.HasHooks {
 		hooks, _ := json.Marshal(params.Hooks) // They were decoded from JSON.

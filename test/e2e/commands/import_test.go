@@ -20,11 +20,19 @@ func runImport(c *harness.Case, env []string, args ...string) harness.Output {
 }
 
 // adopt applies what import printed, requires that no revision follows, and returns the Releases.
-func adopt(c *harness.Case, manifests string) (releases []*harness.Release) {
+func adopt(c *harness.Case, manifests string) []*harness.Release {
 	c.T.Helper()
 	objs, err := manifest.Parse(manifests)
 	harness.Must(c.T, err)
 	c.Control.ApplyObjects(c.T, objs...)
+	return awaitAdoption(c, manifests)
+}
+
+// awaitAdoption is adopt for manifests that have been applied.
+func awaitAdoption(c *harness.Case, manifests string) (releases []*harness.Release) {
+	c.T.Helper()
+	objs, err := manifest.Parse(manifests)
+	harness.Must(c.T, err)
 	for _, o := range objs {
 		if o.GetKind() == "Release" {
 			releases = append(releases, c.Track(o))
@@ -107,6 +115,59 @@ func TestImportSaysWhatItLeavesOut(t *testing.T) {
 	runImport(c, nil, "nobody").Expect(t, 1, "no Helm release nobody")
 }
 
+func TestImportTakesAMergeKeyAndAChartThatLooksUpItsOwnObjects(t *testing.T) {
+	t.Parallel()
+	c, host := harness.New(t), charthost.New(t, charthost.Options{})
+	c.Helm(harness.Helm3, "install", "merge", host.Add(charthost.Sample("sample", "1.0.0")), "-f", write(t, "values.json", `{"<<": {"a": 1}, "job": {"<<": "*defaults"}}`))
+	const own = `(lookup "v1" "ConfigMap" .Release.Namespace .Release.Name)`
+	url := host.Add(chartOf("1.0.0",
+		`{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}"}, data: {level: info, runs: "{{ dig "data" "runs" "0" `+own+` | add1 }}"}}`,
+		`{{ if `+own+` }}{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-later"}}
+		{{ else }}{apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}-first"}}{{ end }}`,
+		`{{ if not (lookup "v1" "Namespace" "" "default") }}{{ if .Values.needsCluster }}{{ fail "no cluster" }}{{ end }}{{ end }}`))
+	c.Helm(harness.Helm3, "install", "own", url)
+	c.Helm(harness.Helm3, "install", "strict", url, "--set", "needsCluster=true")
+	c.Helm(harness.Helm3, "install", "upgraded", url)
+	c.Helm(harness.Helm3, "upgrade", "upgraded", url)
+	renderer := write(t, "renderer", "#!/bin/sh\nexec /bin/sed s/info/debug/\n")
+	harness.Must(t, os.Chmod(renderer, 0o700))
+	c.Helm(harness.Helm3, "install", "rendered", url, "--post-renderer", renderer)
+
+	out := runImport(c, nil, "--repository", host.URL).Expect(t, 0, "/rendered: the chart does not render ConfigMap "+c.Namespace+"/rendered as deployed")
+	equal(t, "warnings", 1, strings.Count(out.Stderr, "\n"))
+	canUpgrade(c, adopt(c, runImport(c, nil, "--repository", host.URL, "merge").Expect(t, 0).Stdout))
+}
+
+func TestImportsOutputAppliesOnASeparateControlPlane(t *testing.T) {
+	t.Parallel()
+	c, host := harness.New(t), charthost.New(t, charthost.Options{})
+	url := host.Add(charthost.Sample("sample", "1.0.0"))
+	// Only the target has this namespace.
+	shop := *c
+	shop.Namespace += "-shop"
+	for _, name := range []string{"a", "b", "c"} {
+		shop.Helm(harness.Helm3, "install", name, url, "--create-namespace", "--set", "message=imported")
+	}
+	c.Control.Apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: crossplane-system}}`)
+	run := func(cluster *harness.Cluster, args ...string) harness.Output {
+		args = append([]string{"import", "-n", shop.Namespace, "--repository", host.URL, "--provider-config", c.Namespace}, args...)
+		return harness.Command{Kubeconfig: cluster.Kubeconfig()}.Run(t, args...).Expect(t, 0)
+	}
+	namespaced, clusterScoped := run(c.Target, "--scope", "Namespaced", "a", "b"), run(c.Target, "c")
+	equal(t, "Namespaces in the output", 1, strings.Count(namespaced.Stdout+clusterScoped.Stdout, "kind: Namespace\n"))
+	for _, out := range []harness.Output{namespaced, clusterScoped} {
+		runDiff(c, out.Stdout).Expect(t, 0)
+		c.Control.Shell(t, t.TempDir(), "kubectl apply -f "+write(t, "releases.yaml", out.Stdout))
+		awaitAdoption(c, out.Stdout)
+	}
+
+	// If the releases are on the control plane itself, kubectl delete -f must not take their namespace.
+	local := shop
+	local.Target = c.Control
+	local.Helm(harness.Helm3, "install", "local", url)
+	run(c.Control, "--scope", "Namespaced").Hides(t, "kind: Namespace\n")
+}
+
 func TestImportCarriesOverAFluxHelmRelease(t *testing.T) {
 	t.Parallel()
 	c, host := harness.New(t), charthost.New(t, charthost.Options{Username: "reader", Password: "the-password"})
@@ -138,7 +199,7 @@ func TestImportCarriesOverAFluxHelmRelease(t *testing.T) {
 		helmRelease("database", "1.0.0", `releaseName: db, postRenderers: [{kustomize: {images: [{name: a, newTag: b}]}}]`)+
 		helmRelease("elsewhere", "1.0.0", `releaseName: elsewhere, targetNamespace: other`)))
 
-	out := runImport(c, nil).Expect(t, 1, "/elsewhere: its objects are in the namespace other", "/db: not carried over: a post-renderer")
+	out := runImport(c, nil).Expect(t, 1, "/elsewhere: its objects are in the namespace other", "/db: not carried over: postRenderers.kustomize.images")
 	if strings.Contains(out.Stderr, "/web") {
 		t.Errorf("want nothing said of the release that is carried over whole, got:\n%s", out.Stderr)
 	}

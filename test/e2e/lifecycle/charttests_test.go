@@ -2,6 +2,7 @@ package lifecycle
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -84,6 +85,20 @@ func TestAFailedChartTestGoesThroughRemediation(t *testing.T) {
 			r.Stays(settle, end)
 		})
 	}
+}
+
+func TestFiltersChooseAmongChartTests(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	c.Kubelet(harness.ByImage)
+	failing := strings.NewReplacer("name: check,", "name: load,", "{{ .Values.message }}", "fail").Replace(testPod)
+	r := c.Release(harness.Namespaced, "web", serve(c, sample(c, "1.0.0", testPod, failing))+`
+		test: {enabled: true, filters: [{name: load}]}
+		remediation: {retries: 0}`)
+	r.Wait(harness.NotSynced("tests of revision 1", "load"), harness.NotReady("RetriesExhausted"), testRuns(c, 1))
+
+	r.Edit(`test: {filters: [{name: load, exclude: true}]}`)
+	r.Wait(harness.Ready, harness.Event("TestsPassed"), testRuns(c, 2))
 }
 
 func TestAFailedChartTestSurvivesALostStatus(t *testing.T) {

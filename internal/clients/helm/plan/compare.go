@@ -56,35 +56,3 @@ func compare(path string, a, b any, differs func(path string)) {
 		differs(path)
 	}
 }
-
-// DiffersFromStored returns the objects of a stored manifest that a new rendering lacks or has otherwise,
-// and those that only the rendering has. A field that differs in a second rendering does not count.
-func DiffersFromStored(stored, rendered, again []*manifest.Object) (refs []manifest.Ref) {
-	left, second := byID(stored), byID(again)
-	for _, o := range rendered {
-		id := manifest.IDOf(o)
-		var random []string
-		if second[id] != nil {
-			random = Differences(manifest.FoldSecret(o), manifest.FoldSecret(second[id]))
-		}
-		isStable := func(path string) bool { return !slices.Contains(random, path) }
-		if left[id] == nil || slices.ContainsFunc(Differences(manifest.FoldSecret(o), manifest.FoldSecret(left[id])), isStable) {
-			refs = append(refs, manifest.RefTo(o))
-		}
-		delete(left, id)
-	}
-	for _, o := range stored {
-		if left[manifest.IDOf(o)] != nil {
-			refs = append(refs, manifest.RefTo(o))
-		}
-	}
-	return refs
-}
-
-func byID(objs []*manifest.Object) map[manifest.ID]*manifest.Object {
-	found := make(map[manifest.ID]*manifest.Object, len(objs))
-	for _, o := range objs {
-		found[manifest.IDOf(o)] = o
-	}
-	return found
-}
