@@ -170,7 +170,7 @@ var sourceFields = fieldRules{
 	"type":               irrelevant, // The URL says the same.
 	"interval":           carried,
 	"suspend":            carried,
-	"timeout":            lost("a Release has no time limit of its own for downloads").unless("60s", "1m", "1m0s"),
+	"timeout":            lost("see the provider's --chart-timeout").unless("60s", "1m", "1m0s"),
 	"insecure":           carried,
 	"passCredentials":    carried,
 	"secretRef.name":     carried,

@@ -59,7 +59,7 @@ func TestTheGuideMovesAReleaseToTheNamespacedKind(t *testing.T) {
   connectionDetails: [{apiVersion: v1, kind: ConfigMap, name: "web-${NS}", fieldPath: data.version, toConnectionSecretKey: version}],
   forProvider: {namespace: "${NS}", chart: {repository: %q, name: sample, version: 1.x, valuesFiles: [large.yaml]}, valuesFrom: [{secretKeyRef: %s}],
     commonMetadata: {labels: {team: shop}}, namespaceMetadata: {labels: {team: shop}},
-    patches: [{target: {kind: ConfigMap}, patch: "[{op: add, path: /data/patched, value: here}]"}]}}`, config, secret, host.URL, s.KeyRef("values", "")))
+    patches: [{target: {kind: ConfigMap}, patch: "- {op: add, path: /data/patched, value: here}"}]}}`, config, secret, host.URL, s.KeyRef("values", "")))
 	}
 	old := c.Release(harness.ClusterScoped, "web", "", spec(harness.ClusterScoped, `{name: "${NS}"}`, `{namespace: "${NS}", name: connection}`))
 	old.Wait(at(1, "1.0.0"))
