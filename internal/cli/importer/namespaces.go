@@ -7,8 +7,6 @@ import (
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
 
 const crossplaneNamespace = "crossplane-system"
@@ -24,7 +22,8 @@ metadata:
 // addNamespaces puts each Namespace that the control plane may lack before the first manifest that needs it.
 // One that it is known to have is left out, so that the output never comes to own that.
 func (i *Importer) addNamespaces(ctx context.Context, results []Result) error {
-	_, err := i.Conn.RESTMapping(ctx, i.Form.Scope.WithKind(inputs.KindRelease))
+	// Unlike a kind of Release, that of a ProviderConfig needs no activation.
+	_, err := i.Conn.RESTMapping(ctx, i.Form.Scope.ConfigKinds()[0])
 	if err != nil && !meta.IsNoMatchError(err) {
 		return err
 	}
