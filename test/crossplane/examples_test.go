@@ -102,9 +102,18 @@ func (w *world) testExample(t *testing.T, e exampleCase, chart string) {
 	t.Log("It is never Ready for a spec that is not deployed, even if its Releases are paused.")
 	composite := w.compositeOf(t, owner)
 	w.pauseReleases(t, composite, true)
+	// Crossplane stamps what it is composing with the generation of an edit that arrives meanwhile.
+	w.pause(t, composite, true)
 	before := w.control.Get(t, composite)
 	versions := w.control.Watch(t, composite, before.GetResourceVersion())
 	w.control.Patch(t, owner, spec(e.mistake))
+	harness.Eventually(t, func() error {
+		if o := w.control.Get(t, composite); !strings.Contains(o.Field("spec"), "missing") {
+			return errors.Errorf("the edit has not reached the composite:\n%s", o)
+		}
+		return nil
+	})
+	w.pause(t, composite, false)
 	w.waitFor(t, owner, "Deployed", metav1.ConditionFalse, "paused")
 	time.Sleep(2 * harness.Poll) // The watch would show it turn Ready.
 	w.pauseReleases(t, composite, false)
@@ -162,9 +171,14 @@ func (w *world) pauseReleases(t *testing.T, composite harness.Ref, paused bool) 
 	}
 	releases := harness.Ref{APIVersion: scope.APIVersion(), Kind: "Release", Namespace: composite.Namespace}
 	for _, r := range w.control.List(t, releases, client.MatchingLabels{"crossplane.io/composite": composite.Name}) {
-		w.control.Patch(t, harness.RefTo(&r.Unstructured), fmt.Sprintf(`metadata: {annotations: {crossplane.io/paused: "%t"}}`, paused))
-		if paused {
-			w.waitFor(t, harness.RefTo(&r.Unstructured), "Synced", metav1.ConditionFalse, "")
-		}
+		w.pause(t, harness.RefTo(&r.Unstructured), paused)
+	}
+}
+
+func (w *world) pause(t *testing.T, r harness.Ref, paused bool) {
+	t.Helper()
+	w.control.Patch(t, r, fmt.Sprintf(`metadata: {annotations: {crossplane.io/paused: "%t"}}`, paused))
+	if paused {
+		w.waitFor(t, r, "Synced", metav1.ConditionFalse, "")
 	}
 }

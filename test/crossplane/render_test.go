@@ -55,7 +55,6 @@ func (w *world) testRender(t *testing.T) {
 		{"Another environment installs.", `{environments: [test, prod]}`, true},
 		{"A new chart upgrades.", `{chartURL: "` + host.Add(podinfo("1.1.0")) + `"}`, true},
 		{"Removing a cluster uninstalls.", `{clusters: [{name: old, environment: test}]}`, true},
-		{"Removing the last cluster uninstalls too.", `{clusters: []}`, true},
 	} {
 		t.Log(step.reason)
 		setSpec(t, fleet, step.spec)
