@@ -55,7 +55,7 @@ test-crossplane: tools ## Test the package and the example Compositions on real 
 
 test-versions: tools ## Test the claim on Crossplane 1.20, and run the end-to-end tests on Kubernetes 1.29
 	@hack/fetch.sh crossplane1 oldest-kubernetes
-	CROSSPLANE1_SOURCE=$(CURDIR)/.cache/crossplane1/source $(MAKE) test-crossplane GOTESTFLAGS='-run OnCrossplane1'
+	CROSSPLANE1_SOURCE=$(CURDIR)/.cache/crossplane1 $(MAKE) test-crossplane GOTESTFLAGS='-run OnCrossplane1'
 	KUBEBUILDER_ASSETS=$(CURDIR)/.cache/oldest-kubernetes/bin go test -count 1 -timeout 1h $(GOTESTFLAGS) ./test/e2e/... ./examples
 
 test-budget: tools ## Take 200 claims through an UpgradeBudget on real Crossplane

@@ -133,10 +133,10 @@ oldest_kubernetes() {
 
 # crossplane1 builds Crossplane 1, and links its source, which has its CRDs.
 crossplane1() {
-	if [ -x "$bin/crossplane1" ]; then return; fi
-	go_install crossplane1 "github.com/crossplane/crossplane/cmd/crossplane@$CROSSPLANE1"
-	ln -sfn "$(go env GOMODCACHE)/github.com/crossplane/crossplane@$CROSSPLANE1" "$cache/crossplane1/source"
-	ln -sf "$cache/crossplane1/bin/crossplane" "$bin/crossplane1"
+	module=github.com/crossplane/crossplane@$CROSSPLANE1
+	go mod download "$module"
+	ln -sfn "$(go env GOMODCACHE)/$module" "$cache/crossplane1"
+	go -C "$cache/crossplane1" build -o "$bin/crossplane1" ./cmd/crossplane
 }
 
 for what; do

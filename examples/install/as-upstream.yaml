@@ -14,7 +14,9 @@ spec:
 apiVersion: pkg.crossplane.io/v1
 kind: Provider
 metadata:
-  name: provider-helm # If you have a Provider for Helm already, use its name.
+  # If you have a Provider for Helm already, use its name. Otherwise use the name that Crossplane gives
+  # the dependency, so that it cannot make a second: the path of the package, with a dash for the slash.
+  name: upbound-provider-helm
 spec:
   # The name that your Configuration depends on, and a tag of yours that meets its constraint.
   package: xpkg.upbound.io/upbound/provider-helm:v1.5.0

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/google/go-containerregistry/pkg/crane"
+	"github.com/pkg/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
@@ -18,6 +19,9 @@ import (
 
 // upstream is only a name here: an ImageConfig always rewrites it to loopback.
 const upstream = "xpkg.upbound.io/upbound/provider-helm"
+
+// dependencyName is what Crossplane calls a Provider that it makes for upstream.
+const dependencyName = "upbound-provider-helm"
 
 var configurationRef = harness.Ref{APIVersion: "pkg.crossplane.io/v1", Kind: "Configuration", Name: "platform"}
 
@@ -75,7 +79,7 @@ spec:
 
 func (s swap) onANewControlPlane(t *testing.T) {
 	w := startControlPlane(t)
-	s.followTheManual(t, w, providerRef.Name)
+	s.followTheManual(t, w, dependencyName)
 	s.installConfiguration(t, w)
 	w.rollOut(t, s.ours+":"+s.ourTag, "")
 	w.deploySamples(t)
@@ -108,10 +112,17 @@ func (s swap) afterAPlainInstall(t *testing.T) {
 	harness.Must(t, w.control.StartControllers())
 	w.control.ApplyObjects(t, example(t, "install/as-upstream.yaml", "ghcr.io/my-org/provider-helm", s.theirs)[0])
 	s.installConfiguration(t, w)
-	second := harness.Ref{APIVersion: providerRef.APIVersion, Kind: "Provider", Name: "upbound-provider-helm"}
+	second := harness.Ref{APIVersion: providerRef.APIVersion, Kind: "Provider", Name: dependencyName}
 	w.waitFor(t, second, "Healthy", metav1.ConditionFalse, "")
 
 	s.followTheManual(t, w, providerRef.Name)
+	harness.Eventually(t, func() error {
+		lock := w.control.Get(t, harness.Ref{APIVersion: "pkg.crossplane.io/v1beta1", Kind: "Lock", Name: "lock"})
+		if strings.Count(lock.String(), "source: "+upstream) != 2 {
+			return errors.Errorf("want both Providers under upstream's name:\n%s", lock)
+		}
+		return nil
+	})
 	w.control.Delete(t, second)
 	waitGone(t, w.control, second)
 	w.rollOut(t, s.ours+":"+s.ourTag, "")
@@ -123,7 +134,7 @@ func (s swap) afterAPlainInstall(t *testing.T) {
 func (s swap) followTheManual(t *testing.T, w *world, provider string) {
 	t.Helper()
 	w.control.ApplyObjects(t, example(t, "install/as-upstream.yaml",
-		"ghcr.io/my-org/provider-helm", s.ours, "v1.5.0", s.ourTag, "name: provider-helm #", "name: "+provider+" #")...)
+		"ghcr.io/my-org/provider-helm", s.ours, "v1.5.0", s.ourTag, dependencyName, provider)...)
 }
 
 func (s swap) installConfiguration(t *testing.T, w *world) {
