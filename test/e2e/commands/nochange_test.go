@@ -96,6 +96,10 @@ func (p *repository) spec(name string) string {
 		}
 	}
 	config, _ := p.clusterOf(name)
+	if p.releases[name]["installed"] == "installed: false" {
+		// Without the policy Delete, the uninstall would wait for a person. Waits have tests of their own.
+		return specOf(config, fields...)
+	}
 	return strings.TrimSuffix(specOf(config, fields...), "}") + ", " + p.releases[name]["policies"] + "}"
 }
 

@@ -31,6 +31,7 @@ func TestADiffSaysWhatItWouldWaitForAndShowsTheChange(t *testing.T) {
 	} {
 		runDiff(c, edited(c, r, forProvider("values: {message: changed}\n"+fields))).Expect(t, 2, append(mentions, newMessage)...)
 	}
+	runDiff(c, edited(c, r, forProvider("installed: false"), "spec: {managementPolicies: [Observe, Create, Update]}")).Expect(t, 2, "Stall", "needs both Update and Delete")
 	needs := serve(t, chartOf("2.0.0", `{{ required "a host is needed" .Values.host }}`)) + "valuesFrom: [{targetFieldRef: {" + facts + ", fieldPath: data.values}}]"
 	runDiff(c, edited(c, r, forProvider(needs))).Expect(t, 2, "would wait for an object on the target", "a host is needed")
 	equal(t, "writes", 0, len(c.Proxy.Requests(harness.IsWrite)))
