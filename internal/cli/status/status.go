@@ -11,14 +11,12 @@ import (
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/internal/reconcile/inputs"
 )
-
-// pageSize bounds the Releases that the server and this program hold at once. It is kubectl's.
-const pageSize = 500
 
 // A Query says which Releases to list. Its zero value lists all.
 type Query struct {
@@ -101,27 +99,27 @@ func nothingListed(refusal error) error {
 }
 
 func listReleases(ctx context.Context, c client.Reader, s *inputs.Scope, q Query) (rows []Release, err error) {
-	opts := &client.ListOptions{LabelSelector: q.Selector, Limit: pageSize}
+	opts := &client.ListOptions{LabelSelector: q.Selector}
 	if s == inputs.Namespaced {
 		opts.Namespace = q.Namespace
 	}
 	if len(q.Names) == 1 {
 		client.MatchingFields{"metadata.name": q.Names[0]}.ApplyToList(opts)
+	} else {
+		// Ask the server's cache, as an informer does. It is only moments behind, and a server that
+		// reads etcd instead has to decode every Release again, which costs it several times as much.
+		opts.Raw = &metav1.ListOptions{ResourceVersion: "0"}
 	}
-	for {
-		page := s.NewList()
-		if err := c.List(ctx, page, opts); err != nil {
-			return nil, err
-		}
-		for _, mg := range page.GetItems() {
-			if row := describe(inputs.ReleaseOf(mg)); q.matches(row) {
-				rows = append(rows, row)
-			}
-		}
-		if opts.Continue = page.GetContinue(); opts.Continue == "" {
-			return rows, nil
+	list := s.NewList()
+	if err := c.List(ctx, list, opts); err != nil {
+		return nil, err
+	}
+	for _, mg := range list.GetItems() {
+		if row := describe(inputs.ReleaseOf(mg)); q.matches(row) {
+			rows = append(rows, row)
 		}
 	}
+	return rows, nil
 }
 
 // matches applies the filters that the server cannot.

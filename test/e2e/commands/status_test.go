@@ -141,7 +141,7 @@ func TestStatusListsTheKindsThatAreInstalled(t *testing.T) {
 	control := harness.NewCluster(t, local.Options{CRDs: []string{filepath.Join(harness.CRDs(), "helm.m.crossplane.io_releases.yaml")}})
 	control.Apply(t, `{apiVersion: helm.m.crossplane.io/v1beta1, kind: Release, metadata: {namespace: default, name: web},
 		spec: {forProvider: {chart: {repository: "https://charts.example", name: web, version: 1.x}}}}`)
-	out := harness.Command{Kubeconfig: control.Kubeconfig()}.Run(t, "status")
+	out := harness.Command{Kubeconfig: control.Kubeconfig()}.Run(t, "status", "web")
 	equal(t, "reason", []string{"Pending"}, column(t, out, "REASON"))
 	equal(t, "standard error", "", out.Stderr)
 }
