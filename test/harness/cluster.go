@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -236,4 +237,12 @@ func (c *Cluster) purge(t testing.TB, r Ref) {
 	Must(t, client.IgnoreNotFound(c.Client.Delete(ctx, r.object())))
 	// A pass that was under way may have put its finalizer back.
 	Must(t, client.IgnoreNotFound(c.Client.Patch(ctx, r.object(), release)))
+}
+
+// MinorVersion returns the 34 of Kubernetes 1.34.
+func (c *Cluster) MinorVersion(t testing.TB) uint {
+	t.Helper()
+	info, err := c.Clientset.ServerVersion()
+	Must(t, err)
+	return version.MustParse(info.GitVersion).Minor()
 }

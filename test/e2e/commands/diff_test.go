@@ -121,7 +121,8 @@ func failsAsForetold(c *harness.Case, r *harness.Release, patch, cause string) {
 		c.T.Fatalf("want a refusal that mentions %q, got %+v", cause, o)
 	}
 	r.Patch(patch)
-	r.Wait(harness.NotSynced(o.Refusal))
+	// The condition has the same clauses, with the remedy first.
+	r.Wait(harness.NotSynced(strings.Split(o.Refusal, ": ")...))
 }
 
 func underBothMethods(t *testing.T, test func(c *harness.Case, method string)) {

@@ -208,5 +208,6 @@ func TestAManifestCannotReplaceAProviderConfigsCredentials(t *testing.T) {
 	r := c.Release(harness.ClusterScoped, "web", serve(t, chartOf("1.0.0", settings)))
 	r.Wait(harness.Ready)
 	runDiff(c, edited(c, r)+c.Expand(`---
-{apiVersion: v1, kind: Secret, metadata: {name: "${NS}", namespace: "${NS}"}, stringData: {kubeconfig: not one}}`)).Expect(t, 0)
+{apiVersion: v1, kind: Secret, metadata: {name: "${NS}", namespace: "${NS}"}, stringData: {kubeconfig: not one}}`)).
+		Expect(t, 2, "the credentials of ProviderConfig").Hides(t, "not one")
 }

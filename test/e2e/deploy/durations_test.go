@@ -10,7 +10,6 @@ import (
 	extv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
@@ -78,7 +77,8 @@ func TestAStoredWaitTimeoutWithoutAUnitBlocksNoWrite(t *testing.T) {
 	t.Parallel()
 	t.Run("WithRatcheting", func(t *testing.T) {
 		t.Parallel()
-		c := checkStoredWaitTimeouts(t)
+		// Kubernetes 1.29 has it off by default.
+		c := checkStoredWaitTimeouts(t, "--feature-gates=CRDValidationRatcheting=true")
 		for _, scope := range harness.Scopes {
 			_, err := c.TryRelease(scope, "new", `{chart: {}, waitTimeout: "300"}`)
 			harness.Must(t, wantRemedy(err, "waitTimeout"))
@@ -86,10 +86,8 @@ func TestAStoredWaitTimeoutWithoutAUnitBlocksNoWrite(t *testing.T) {
 	})
 	t.Run("WithoutRatcheting", func(t *testing.T) {
 		t.Parallel()
-		info, err := harness.New(t).Control.Clientset.ServerVersion()
-		harness.Must(t, err)
 		args := []string{"--feature-gates=CRDValidationRatcheting=false"}
-		switch minor := version.MustParse(info.GitVersion).Minor(); {
+		switch minor := harness.New(t).Control.MinorVersion(t); {
 		case minor > 35:
 			t.Skip("this server cannot emulate Kubernetes 1.32, the last in which ratcheting can be switched off")
 		case minor > 32:
