@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -14,7 +13,6 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/internal/kube/health"
-	"github.com/providerhelm/provider-helm/internal/kube/health/expr"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/kube/watch"
 	"github.com/providerhelm/provider-helm/internal/reconcile/decide"
@@ -37,6 +35,8 @@ type check struct {
 	expires time.Time
 	// changedAt is when a check first had these versions.
 	changedAt time.Time
+	// ready has the version in which each object was last found ready while it was read for drift.
+	ready map[manifest.Ref]string
 
 	drifts              []drift.Drift
 	health              health.Verdict
@@ -108,7 +108,10 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 	if !confirmed {
 		versions, since = nil, nil
 	}
-	ready := readyObjects{rules: l.in.HealthRules, refs: sets.New[manifest.Ref]()}
+	ready := &readyObjects{rules: l.in.HealthRules, watched: c.versions, now: map[manifest.Ref]string{}}
+	if last != nil && last.asked == asked {
+		ready.earlier = last.ready
+	}
 	shortcuts := drift.Shortcuts{Cache: &o.drift, Basis: fmt.Sprint(l.last.UID, asked.generation), Versions: versions}
 	if asked.health {
 		shortcuts.OnRead = ready.judge
@@ -123,6 +126,7 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 			c.health, c.healthErr = l.checkHealth(ctx, slices.DeleteFunc(objs, ready.has), c, since, unhealthy)
 		}
 	}
+	c.ready = ready.all()
 	// After an error, the next check follows the backoff for errors.
 	if c.healthErr == nil && c.driftErr == nil {
 		unwatched := slices.Contains(slices.Collect(maps.Values(c.versions)), "")
@@ -130,28 +134,6 @@ func (o *Observer) check(ctx context.Context, l liveReader, asked checkKey, unhe
 	}
 	o.watched.last = c
 	return c
-}
-
-// readyObjects are those that were ready when they were read for drift. The health check need not read them again.
-type readyObjects struct {
-	rules expr.Rules
-
-	mu   sync.Mutex
-	refs sets.Set[manifest.Ref]
-}
-
-func (r *readyObjects) judge(live *manifest.Object) {
-	if _, ready := health.Judge(live, r.rules); ready {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.refs.Insert(manifest.RefTo(live))
-	}
-}
-
-func (r *readyObjects) has(o *manifest.Object) bool {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.refs.Has(manifest.RefTo(o))
 }
 
 // checkHealth judges the objects for c. since is the last check, if the watches tell what has
