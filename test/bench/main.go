@@ -14,9 +14,11 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -200,13 +202,18 @@ func providerBinary(ctx context.Context, given, dir string) (string, error) {
 // copyProgram returns a copy of a program in dir. How much of its file a process maps depends on how
 // that came into the page cache, by tens of MiB. So every subject runs from a fresh copy.
 func copyProgram(path, dir string) (string, error) {
-	program, err := os.ReadFile(path)
+	program, err := os.Open(path)
 	if err != nil {
 		return "", errors.Wrap(err, "cannot read a provider")
 	}
+	defer program.Close() //nolint:errcheck // It is only read.
 	if dir, err = os.MkdirTemp(dir, "subject-"); err != nil {
 		return "", errors.Wrap(err, "cannot copy a provider")
 	}
-	copied := filepath.Join(dir, "provider")
-	return copied, errors.Wrap(os.WriteFile(copied, program, 0o700), "cannot copy a provider")
+	copied, err := os.OpenFile(filepath.Join(dir, "provider"), os.O_CREATE|os.O_WRONLY, 0o700)
+	if err != nil {
+		return "", errors.Wrap(err, "cannot copy a provider")
+	}
+	_, err = io.Copy(copied, program)
+	return copied.Name(), errors.Wrap(cmp.Or(err, copied.Close()), "cannot copy a provider")
 }
