@@ -41,6 +41,8 @@ type Factory struct {
 	Workers *worker.Pool
 
 	watches storage.Watches
+	// crdWriters has a channel for each crdWriter that is at work, which is closed when it ends.
+	crdWriters sync.Map
 }
 
 // A Client works on one Helm release. It is safe for concurrent use, but only

@@ -14,6 +14,7 @@ import (
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/render"
 	"github.com/providerhelm/provider-helm/internal/kube/apply"
+	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
 
@@ -32,13 +33,52 @@ type crdKinds map[string][][]string
 // are parsed once and not on every upgrade. Its values are never changed.
 var declaredKinds, _ = lru.New[string, crdKinds](256)
 
+// A crdWriter is the install that sees to a chart's CRDs through a connection.
+type crdWriter struct {
+	conn  *cluster.Connection
+	chart string
+}
+
+// ensureCRDs writes the pending CRDs, and returns them with the cluster's APIs. Of many installs of one
+// chart the first goes ahead, or each would parse, hold and send the same megabytes.
+func (s *session) ensureCRDs(d Deployment, r render.Request) (pending []*manifest.Object, served render.Capabilities, err error) {
+	if d.SkipCRDs || !d.Chart.HasCRDs {
+		return nil, r.Capabilities, nil
+	}
+	if r.Install && !d.ReplaceCRDs && !s.isDry() {
+		key, done := crdWriter{s.conn, d.Chart.Content}, make(chan struct{})
+		if other, busy := s.factory.crdWriters.LoadOrStore(key, done); !busy {
+			defer close(done)
+			defer s.factory.crdWriters.Delete(key)
+		} else if err := s.awaitCRDWriter(other.(chan struct{})); err != nil {
+			return nil, served, err
+		}
+		// Another install may have discovered its new CRDs by now. This makes no request.
+		if r.Capabilities, err = s.discover(s.ctx, d.Requested); err != nil {
+			return nil, served, err
+		}
+	}
+	if pending, err = s.pendingCRDs(d, r); err != nil {
+		return nil, served, err
+	}
+	served, err = s.installCRDs(d, pending, r.Capabilities)
+	return pending, served, err
+}
+
+// awaitCRDWriter holds no slot while it waits.
+func (s *session) awaitCRDWriter(done <-chan struct{}) error {
+	s.Operation.ReleaseSlot()
+	select {
+	case <-done:
+	case <-s.ctx.Done():
+	}
+	return s.acquireSlot()
+}
+
 // pendingCRDs returns the objects of the chart's crds folders that may have to
 // be written: all with ReplaceCRDs, else those whose kind is not served. Those
 // of disabled subcharts are left out.
 func (s *session) pendingCRDs(d Deployment, r render.Request) ([]*manifest.Object, error) {
-	if d.SkipCRDs || !d.Chart.HasCRDs {
-		return nil, nil
-	}
 	// An object that is no CRD declares nothing, and so is always pending.
 	isPending := func(kinds []string) bool {
 		return d.ReplaceCRDs || !slices.ContainsFunc(kinds, func(kind string) bool { return slices.Contains(r.Capabilities.APIVersions, kind) })

@@ -122,11 +122,8 @@ func (s *session) prepareDeploy(d Deployment, v verb) (ch change, err error) {
 			return ch, err
 		}
 	}
-	crds, err := s.pendingCRDs(d, request)
-	if err != nil {
-		return ch, err
-	}
-	if request.Capabilities, err = s.installCRDs(d, crds, request.Capabilities); err != nil {
+	var crds []*manifest.Object
+	if crds, request.Capabilities, err = s.ensureCRDs(d, request); err != nil {
 		return ch, err
 	}
 	rendered, err := s.render(d, request)
