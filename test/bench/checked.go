@@ -97,6 +97,13 @@ func (b *bench) restartChecked(ctx context.Context, w batch) error {
 		return err
 	}
 	idle.note = fmt.Sprintf("then %d MiB", memoryOf(b.provider.PID())/mib)
+	if b.label == ours {
+		heap, _, err := b.provider.retained(ctx)
+		if err != nil {
+			return err
+		}
+		idle.note += fmt.Sprintf(", with %.1f MiB of live heap", heap/mib)
+	}
 	b.report.add(restart, idle)
 	return b.verify(ctx, w, "deployed")
 }
