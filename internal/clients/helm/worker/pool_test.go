@@ -282,7 +282,7 @@ data: {values: {{ printf "%#v" .Values | quote }}, number: 9007199254740993, flo
 			t.Fatal(err)
 		}
 		got, err := NewPool(Limits{}.Fit(0)).Render(t.Context(), r, Outside{})
-		if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(render.Hook{}, "DeletePolicies", "OutputLogPolicies")); err != nil || diff != "" {
+		if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(render.Result{}), cmpopts.IgnoreFields(render.Hook{}, "DeletePolicies", "OutputLogPolicies")); err != nil || diff != "" {
 			t.Errorf("Helm %d: %v; -here +worker\n%s", v, err, diff)
 		}
 		hook := got.Hooks[0].Manifest
