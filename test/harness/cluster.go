@@ -246,3 +246,12 @@ func (c *Cluster) MinorVersion(t testing.TB) uint {
 	Must(t, err)
 	return version.MustParse(info.GitVersion).Minor()
 }
+
+// NeedRatcheting skips the test on a server that does not ratchet the validation of custom resources by
+// default. Such a server checks waitTimeout only when it changes, and refuses every write of an invalid object.
+func (c *Cluster) NeedRatcheting(t testing.TB) {
+	t.Helper()
+	if c.MinorVersion(t) < 30 {
+		t.Skip("needs Kubernetes 1.30")
+	}
+}

@@ -148,9 +148,7 @@ func dryCreate(c *harness.Case, text []byte) error {
 func TestFilesAreAdmittedExactlyAsByTheServer(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
-	if c.Control.MinorVersion(t) < 30 {
-		t.Skip("this server checks the rule for waitTimeout only on updates")
-	}
+	c.Control.NeedRatcheting(t)
 	schema, err := jsonschema.NewCompiler().Compile(local.Path("schemas", "all.json"))
 	harness.Must(t, err)
 	specs, headers := exampleEdits(t, c.Namespace)

@@ -35,6 +35,7 @@ func setWaitTimeout(c *harness.Case, r *harness.Release, value string) error {
 func TestADurationWithoutAUnitIsRefused(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
+	c.Control.NeedRatcheting(t)
 	for field, forProvider := range map[string]string{
 		"waitTimeout":            `{chart: {}, waitTimeout: %q}`,
 		"applyInterval":          `{chart: {}, applyInterval: %q}`,
@@ -60,6 +61,7 @@ func TestADurationWithoutAUnitIsRefused(t *testing.T) {
 func TestWaitTimeoutAcceptsWhatGoParses(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t)
+	c.Control.NeedRatcheting(t)
 	r := c.Release(harness.Namespaced, "web", `chart: {}`, pausedRelease)
 	harness.Must(t, setWaitTimeout(c, r, ""))
 	for _, value := range []string{
@@ -77,8 +79,8 @@ func TestAStoredWaitTimeoutWithoutAUnitBlocksNoWrite(t *testing.T) {
 	t.Parallel()
 	t.Run("WithRatcheting", func(t *testing.T) {
 		t.Parallel()
-		// Kubernetes 1.29 has it off by default.
-		c := checkStoredWaitTimeouts(t, "--feature-gates=CRDValidationRatcheting=true")
+		harness.New(t).Control.NeedRatcheting(t)
+		c := checkStoredWaitTimeouts(t)
 		for _, scope := range harness.Scopes {
 			_, err := c.TryRelease(scope, "new", `{chart: {}, waitTimeout: "300"}`)
 			harness.Must(t, wantRemedy(err, "waitTimeout"))

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/internal/reconcile/status"
 	"github.com/providerhelm/provider-helm/test/charthost"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -144,7 +145,8 @@ func sameConditions(stored *harness.Object) harness.Check {
 	return func(_ *harness.Release, o *harness.Object) error {
 		for _, name := range []string{"Ready", "Synced", "Drifted"} {
 			want, got := stored.Condition(name), o.Condition(name)
-			if cause := stored.Field("status.atProvider.attempts.lastError"); name == "Ready" && cause != "" && strings.HasPrefix(got.Message, cause) {
+			givesLastError := name == "Ready" && sameCause(got.Message, stored.Field("status.atProvider.attempts.lastError"))
+			if givesLastError || sameCause(got.Message, want.Message) {
 				got.Message = want.Message
 			}
 			if diff := cmp.Diff(want, got); diff != "" {
@@ -233,4 +235,13 @@ func TestStateOfEarlierVersionsIsTakenOverUnchanged(t *testing.T) {
 			releases["adopting"].Wait(harness.Gone, exists(t, s.Target, output(releases["adopting"])), exists(t, s.Target, s.Ref("v1", "Secret", "kept")))
 		})
 	}
+}
+
+// sameCause reports whether a message gives the cause that a stored one did, whatever followed it in either.
+func sameCause(message, stored string) bool {
+	cause := status.WithoutRemedy(message)
+	if cause == "" || stored == "" {
+		return false
+	}
+	return strings.HasPrefix(stored, cause) || strings.HasPrefix(cause, stored)
 }

@@ -185,6 +185,7 @@ func (s snapshot) rollBackUpgradeAndDelete() {
 func TestAStoredSpecThatIsNowRefusedCanBeMendedOrDeleted(t *testing.T) {
 	t.Parallel()
 	crds, cluster := upstreamCRDs(t), harness.NewCluster(t, local.Options{})
+	cluster.NeedRatcheting(t)
 	s := snapshot{Case: &harness.Case{T: t, Namespace: "default", Control: cluster, Target: cluster}, host: charthost.New(t, charthost.Options{})}
 	for name, crd := range crds {
 		s.install(crd.definition(name))
