@@ -114,7 +114,8 @@ func (d document) repeatedKeys(node *yamlnode.Node, path []string) error {
 	if node.Kind == yamlnode.MappingNode {
 		lines := map[string]int{}
 		for pair := range slices.Chunk(node.Content, 2) {
-			key, at := pair[0], append(path, pair[0].Value)
+			key := pair[0]
+			at := append(slices.Clip(path), key.Value)
 			if first, repeated := lines[key.Value]; repeated && key.Tag != "!!merge" {
 				all = append(all, d.errorAt(at, fmt.Sprintf("it is also set on line %d, which would be lost: keep one", first)))
 			}

@@ -13,7 +13,7 @@ import (
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	helmv2beta1 "github.com/fluxcd/helm-controller/api/v2beta1"
+	helmv2beta1 "github.com/fluxcd/helm-controller/api/v2beta1" //nolint:staticcheck // It is deprecated, and still in use.
 	helmv2beta2 "github.com/fluxcd/helm-controller/api/v2beta2"
 	sourcev1 "github.com/fluxcd/source-controller/api/v1"
 	sourcev1beta2 "github.com/fluxcd/source-controller/api/v1beta2"
@@ -27,8 +27,6 @@ import (
 )
 
 // fluxSpecs are Flux's own types, in each version that a cluster may serve.
-//
-//nolint:staticcheck // The older versions are deprecated, and still in use.
 var fluxSpecs = map[string][]any{
 	"HelmRelease":    {helmv2.HelmReleaseSpec{}, helmv2beta2.HelmReleaseSpec{}, helmv2beta1.HelmReleaseSpec{}},
 	"HelmChart":      {sourcev1.HelmChartSpec{}, sourcev1beta2.HelmChartSpec{}},
