@@ -85,8 +85,16 @@ func (w *world) rollOut(t *testing.T, ref, wantAccount string) string {
 	t.Helper()
 	var account string
 	harness.Eventually(t, func() error {
+		// An ImageConfig changes the image of the old revision's Deployment too, before a new revision replaces it.
+		var revision string
+		for _, p := range w.control.List(t, providerRef) {
+			if p.Field("status.resolvedPackage") == ref {
+				revision = p.Field("status.currentRevision")
+			}
+		}
+		account = ""
 		all := w.control.List(t, harness.Ref{APIVersion: "apps/v1", Kind: "Deployment", Namespace: system})
-		if len(all) == 1 && all[0].Field("spec.template.spec.containers[0].image") == ref {
+		if len(all) == 1 && all[0].GetName() == revision && all[0].Field("spec.template.spec.containers[0].image") == ref {
 			account = all[0].Field("spec.template.spec.serviceAccountName")
 		}
 		if account == "" || wantAccount != "" && account != wantAccount {
