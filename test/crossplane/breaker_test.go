@@ -4,7 +4,10 @@ package crossplane
 
 import (
 	"fmt"
+	"io"
+	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -55,13 +58,33 @@ func TestCircuitBreaker(t *testing.T) {
 		w.control.Patch(t, r, `metadata: {labels: {example.org/wake: up}}`)
 		w.waitFor(t, r, "Responsive", metav1.ConditionTrue, "")
 		versions := w.control.Watch(t, r, w.control.Get(t, r).GetResourceVersion())
-		began := time.Now()
+		began, before := time.Now(), w.breakerEvents(t)
 		w.control.Patch(t, r, fmt.Sprintf(`spec: {chartURL: %q}`, second))
 		w.waitFor(t, r, "Ready", metav1.ConditionFalse, "")
 		w.waitFor(t, r, "Ready", metav1.ConditionTrue, "")
 		took := time.Since(began).Round(time.Second)
 		time.Sleep(5 * time.Second) // The last wave's soak ends with a write too.
 		opened := slices.ContainsFunc(versions(), func(o *harness.Object) bool { return o.Condition("Responsive").Status == metav1.ConditionFalse })
-		t.Logf("%s clusters: Ready after %s; the breaker opened: %t", r.Name, took, opened)
+		t.Logf("%s clusters: Ready after %s and %d events; the breaker opened: %t", r.Name, took, w.breakerEvents(t)-before, opened)
 	}
+}
+
+var breakerEventsSample = regexp.MustCompile(`(?m)^circuit_breaker_events_total\S* (\d+)$`)
+
+// breakerEvents returns how many watch events have reached the breakers. Each costs a token.
+func (w *world) breakerEvents(t *testing.T) (total int) {
+	t.Helper()
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, w.metrics, nil)
+	harness.Must(t, err)
+	response, err := http.DefaultClient.Do(request)
+	harness.Must(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	harness.Must(t, err)
+	for _, sample := range breakerEventsSample.FindAllStringSubmatch(string(text), -1) {
+		n, err := strconv.Atoi(sample[1])
+		harness.Must(t, err)
+		total += n
+	}
+	return total
 }

@@ -28,6 +28,7 @@ type world struct {
 	control, staging, production *harness.Cluster
 
 	registry string
+	metrics  string
 	env      []string
 	provider *harness.Provider
 }
@@ -106,6 +107,7 @@ func (w *world) serve(t *testing.T, program string, flags ...string) int {
 		fmt.Sprintf("--health-probe-port=%d", ports[2]),
 	}, flags...)...)
 	harness.Must(t, core.WaitReady(t.Context(), http.DefaultClient, fmt.Sprintf("http://127.0.0.1:%d/readyz", ports[2])))
+	w.metrics = fmt.Sprintf("http://127.0.0.1:%d/metrics", ports[1])
 	return ports[0]
 }
 
