@@ -87,7 +87,7 @@ bench: tools $(if $(BASELINE),$(BASE_DIR)/provider) ## Run the benchmarks beside
 bench-scale: tools ## Run the benchmarks with 1,000 real charts and 10,000 small ones, which can exhaust 24 GB
 	go run ./test/bench -run corpus,scale -timeout 2h $(BENCHFLAGS)
 
-CLUSTERS ?= 3,5,6,7,8
+CLUSTERS ?= 4,7,8,9,10
 bench-breaker: ## Measure on how many CLUSTERS the waves example opens Crossplane's circuit breaker
 	CLUSTERS=$(CLUSTERS) $(MAKE) test-crossplane GOTESTFLAGS='-v -run CircuitBreaker'
 

@@ -35,6 +35,12 @@ func TestCircuitBreaker(t *testing.T) {
 	host := charthost.New(t, charthost.Options{})
 	first, second := host.Add(podinfo("1.0.0")), host.Add(podinfo("1.1.0"))
 
+	// Crossplane 2.3 starts a watch for each Release of the very first composite, and each watch spends tokens.
+	w.connect(t, "only", w.staging)
+	single := example(t, "compositions/waves/rollout.yaml", exampleChart, first, "[[canary], [europe], [america]]", "[[only]]")[0]
+	w.control.ApplyObjects(t, single)
+	w.waitFor(t, harness.RefTo(single), "Ready", metav1.ConditionTrue, "")
+
 	var rollouts []harness.Ref
 	for size := range strings.SplitSeq(os.Getenv("CLUSTERS"), ",") {
 		n, err := strconv.Atoi(size)
