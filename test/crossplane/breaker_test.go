@@ -84,8 +84,8 @@ func (w *world) breakerEvents(t *testing.T) (total int) {
 	harness.Must(t, err)
 	response, err := http.DefaultClient.Do(request)
 	harness.Must(t, err)
-	defer response.Body.Close()
 	text, err := io.ReadAll(response.Body)
+	harness.Must(t, response.Body.Close())
 	harness.Must(t, err)
 	for _, sample := range breakerEventsSample.FindAllStringSubmatch(string(text), -1) {
 		n, err := strconv.Atoi(sample[1])
