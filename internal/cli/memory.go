@@ -17,11 +17,11 @@ import (
 	"github.com/providerhelm/provider-helm/internal/clients/helm/worker"
 )
 
-// Go lets the heap double between collections. With thousands of Releases that is hundreds of MiB,
-// so the growth is held to maxGarbage, or to minGCPercent of a very large heap.
+// Go lets the heap double between collections. With large charts or many Releases that is much of the
+// provider's memory, so the growth is held to maxGarbage, or to minGCPercent of a large heap.
 const (
-	maxGarbage   = 80 << 20
-	minGCPercent = 30
+	maxGarbage   = 24 << 20
+	minGCPercent = 40
 )
 
 // containerMemory returns the memory limit of the process's cgroup, or 0 if there is none.
@@ -57,7 +57,7 @@ func tuneCollector(ctx context.Context, workers *worker.Pool, log logging.Logger
 		running.Store(int64(count))
 		tune()
 	}
-	go wait.Until(tune, 5*time.Second, ctx.Done())
+	go wait.Until(tune, time.Second, ctx.Done())
 }
 
 // heldMemory is what no collection can free, in bytes.

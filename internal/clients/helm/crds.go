@@ -169,8 +169,9 @@ func (s *session) awaitServed(ctx context.Context, kinds []string) (c render.Cap
 	missing := slices.Sorted(slices.Values(kinds))
 	ctx, cancel := context.WithTimeout(ctx, crdTimeout)
 	defer cancel()
-	pace := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 5}
-	err = pace.DelayFunc().Until(ctx, true, true, func(ctx context.Context) (done bool, err error) {
+	// The server takes a moment to serve a new CRD, so asking at once would waste requests.
+	pace := wait.Backoff{Duration: 200 * time.Millisecond, Factor: 2, Steps: 4}
+	err = pace.DelayFunc().Until(ctx, false, true, func(ctx context.Context) (done bool, err error) {
 		c, err = apply.Retried(ctx, s.retrier, func() (render.Capabilities, error) {
 			return s.discover(ctx, time.Now())
 		})

@@ -191,10 +191,11 @@ func Render(r Request, outside Outside) (*Result, error) {
 	if r.Version != Helm4 {
 		result.Warnings = append(result.Warnings, c.tree.unreadValues()...)
 	}
+	result.Secrets = r.search(files, lookups, result).Find(result.output())
+	// This comes last, so that its megabytes are not held while a twin renders.
 	if result.Chart, err = c.encode(); err != nil {
 		return nil, errors.Wrap(err, "cannot encode the chart")
 	}
-	result.Secrets = r.search(files, lookups, result).Find(result.output())
 	return result, nil
 }
 

@@ -11,7 +11,7 @@ import (
 var (
 	lineBreaks = strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	// marker starts or ends a YAML document.
-	marker = regexp.MustCompile(`(?m)^(?:---|\.\.\.)(?:[ \t]|$)`)
+	marker = regexp.MustCompile(`^(?:---|\.\.\.)(?:[ \t]|(?m:$))`)
 	// jsonOnly matches every escape in a JSON string, and the characters that only JSON takes as they are.
 	jsonOnly = regexp.MustCompile(`(?:\\u[0-9a-fA-F]{4})+|\\.|[\x{7f}-\x{9f}\x{2028}\x{2029}\x{feff}\x{fffe}\x{ffff}]`)
 	content  = regexp.MustCompile(`(?m)^[ \t]*[^#%\s]`)
@@ -19,7 +19,7 @@ var (
 
 // Split returns the YAML documents in d, without those that have only comments and white space.
 func (d Document) Split() (parts []Document) {
-	for _, text := range marker.Split(lineBreaks.Replace(asYAML(d.Data)), -1) {
+	for _, text := range betweenMarkers(lineBreaks.Replace(asYAML(d.Data))) {
 		d.Data = []byte(text)
 		if content.Match(d.Data) {
 			parts = append(parts, d)
@@ -27,6 +27,19 @@ func (d Document) Split() (parts []Document) {
 		d.linesBefore += bytes.Count(d.Data, []byte("\n"))
 	}
 	return parts
+}
+
+// betweenMarkers goes line by line, which is many times faster than one search of the whole text.
+func betweenMarkers(text string) (parts []string) {
+	start, end := 0, 0
+	for line := range strings.Lines(text) {
+		if found := marker.FindString(line); found != "" {
+			parts = append(parts, text[start:end])
+			start = end + len(found)
+		}
+		end += len(line)
+	}
+	return append(parts, text[start:])
 }
 
 // asYAML respells the few things in JSON that a YAML 1.1 parser refuses or reads otherwise, such as

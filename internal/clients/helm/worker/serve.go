@@ -119,11 +119,23 @@ func truncateError(text string) string {
 	return text[:kept] + " … " + text[len(text)-kept:]
 }
 
+// A worker's heap is mostly text, which is cheap to collect, so it may grow by only gcPercent between
+// collections. The ballast counts as heap, but is never touched and so takes no memory. It adds 12 MiB
+// to that growth, without which a small chart would be collected several times in each job.
+const (
+	gcPercent   = 30
+	ballastSize = 40 << 20
+)
+
+var ballast []byte
+
 // limitSelf sets the Go runtime's soft limits. The hard limit is enforced by the
 // parent, which watches the worker's memory and kills it.
 func limitSelf(memory int64) {
 	runtime.GOMAXPROCS(1)
-	debug.SetMemoryLimit(memory / 10 * 8)
+	debug.SetGCPercent(gcPercent)
+	ballast = make([]byte, ballastSize)
+	debug.SetMemoryLimit(memory/10*8 + ballastSize)
 	// A stack is copied as it doubles, so it needs half as much again.
 	debug.SetMaxStack(int(memory / 2))
 

@@ -21,13 +21,18 @@ type piece struct {
 type comparison struct {
 	lines, twin     []line
 	public, release string
-	// known is the public text and the twin's.
-	known string
+	// twinText is the text of the twin's lines.
+	twinText string
+}
+
+// isKnown reports whether text is public, or in the twin.
+func (c comparison) isKnown(text string) bool {
+	return redact.Holds(c.public, text) || redact.Holds(c.twinText, text)
 }
 
 // pieces returns the text that is neither in the twin nor public.
 func (c comparison) pieces() (found []piece) {
-	c.known = c.public + "\n" + textOf(c.twin)
+	c.twinText = textOf(c.twin)
 	counterparts := byField(missingFrom(c.twin, c.lines))
 	for at, lines := range byField(missingFrom(c.lines, c.twin)) {
 		for i, l := range lines {
@@ -66,7 +71,7 @@ func (c comparison) differing(l, other line) (found []piece) {
 			d.End += len(m[1])
 		}
 		text, inTwin := strings.TrimSpace(l.text[d.Start:d.End]), strings.TrimSpace(d.Other)
-		if !redact.Holds(c.known, text) {
+		if !c.isKnown(text) {
 			found = append(found, piece{field: l.field, text: c.withoutPublicEnds(text, inTwin), inTwin: inTwin})
 		}
 	}
@@ -123,9 +128,9 @@ func (c comparison) unknown(l line) (found []piece) {
 // isPublicTerm also accepts a name that is made of the release's name and public words.
 func (c comparison) isPublicTerm(text string) bool {
 	words := redact.Word.FindAllString(text, -1)
-	if len(words) == 0 || redact.Holds(c.known, text) {
+	if len(words) == 0 || c.isKnown(text) {
 		return true
 	}
-	isUnknown := func(word string) bool { return !redact.Holds(c.known, word) }
+	isUnknown := func(word string) bool { return !c.isKnown(word) }
 	return strings.HasPrefix(text, c.release+"-") && !slices.ContainsFunc(words, isUnknown)
 }

@@ -110,11 +110,11 @@ func namesOf(out Output) string {
 }
 
 func textOf(lines []line) string {
-	var out strings.Builder
-	for _, l := range lines {
-		out.WriteString(l.text + "\n")
+	texts := make([]string, len(lines))
+	for i, l := range lines {
+		texts[i] = l.text
 	}
-	return out.String()
+	return strings.Join(texts, "\n")
 }
 
 // missingFrom returns the lines that the others do not have in any field.

@@ -16,9 +16,13 @@ var ErrTooLarge = errors.New("it unpacks past the limit")
 
 // Open returns the JSON of a record that anyone wrote. It stops unpacking at limit bytes.
 func Open(data []byte, limit int64) ([]byte, error) {
-	r, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(data)))
+	packed, err := base64.StdEncoding.AppendDecode(nil, data)
 	if err != nil {
-		return nil, errors.New("it is not base64 of gzip")
+		return nil, errors.New("it is not base64")
+	}
+	r, err := gzip.NewReader(bytes.NewReader(packed))
+	if err != nil {
+		return nil, errors.New("it is not gzip")
 	}
 	plain, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
