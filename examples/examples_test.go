@@ -4,8 +4,10 @@ package examples_test
 
 import (
 	"encoding/base64"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -98,6 +100,22 @@ func TestReleases(t *testing.T) {
 		for _, e := range all {
 			expect(t, c.Control, e.on, e.path, e.want)
 		}
+	}
+}
+
+// The manual tells users to copy this step from any example.
+func TestEveryCompositionEndsInTheSameStep(t *testing.T) {
+	files, err := filepath.Glob(local.Path("examples", "*", "*", "composition.yaml"))
+	harness.Must(t, err)
+	filesByStep := map[string][]string{}
+	for _, file := range files {
+		text, err := os.ReadFile(file)
+		harness.Must(t, err)
+		_, step, _ := strings.Cut(string(text), "step: report-releases")
+		filesByStep[step] = append(filesByStep[step], file)
+	}
+	if _, lacking := filesByStep[""]; lacking || len(filesByStep) != 1 {
+		t.Errorf("want one step report-releases in all, got these groups: %v", slices.Collect(maps.Values(filesByStep)))
 	}
 }
 

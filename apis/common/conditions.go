@@ -64,3 +64,9 @@ const (
 	ReasonTargetKeepsChanging xpv2.ConditionReason = "TargetKeepsChanging"
 	ReasonForbiddenByPolicy   xpv2.ConditionReason = "ForbiddenByPolicy"
 )
+
+// Describes reports whether a condition is set, and speaks of the given generation. Upstream names
+// no generation, so its conditions speak of any.
+func Describes(c xpv2.Condition, generation int64) bool {
+	return c.Reason != "" && (c.ObservedGeneration == 0 || c.ObservedGeneration == generation)
+}

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"os"
+	"path"
 	"strings"
 	"testing"
 	"time"
@@ -53,13 +54,11 @@ func TestABadEditOfACompositionReachesFiveClaims(t *testing.T) {
 		chart := podinfo(version)
 		// The cluster has fewer addresses than there are claims.
 		chart.Templates["all.yaml"] = strings.Replace(chart.Templates["all.yaml"], "  ports:", "  clusterIP: None\n  ports:", 1)
-		w.control.ApplyObjects(t, example(t, dir+"composition.yaml", exampleChart, host.Add(chart))...)
+		w.offer(t, path.Clean(dir), exampleChart, host.Add(chart))
 	}
-	xrd, budget := example(t, dir+"definition.yaml")[0], example(t, dir+"budget.yaml", "soak: 2m", "soak: 1s")[0]
-	w.control.ApplyObjects(t, xrd, budget)
+	budget := example(t, dir+"budget.yaml", "soak: 2m", "soak: 1s")[0]
+	w.control.ApplyObjects(t, budget)
 	compose("1.0.0")
-	w.waitFor(t, harness.RefTo(xrd), "Offered", metav1.ConditionTrue, "")
-	w.waitFor(t, crd("frontends.example.org"), "Established", metav1.ConditionTrue, "")
 	for i := range claims {
 		namespace, cluster := fmt.Sprint("team-", i%20), []string{"east", "west"}[i%2]
 		if i < remote {

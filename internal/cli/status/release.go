@@ -104,8 +104,7 @@ func wanted(r inputs.Release) (chart, version string) {
 func (row *Release) judge(r inputs.Release) {
 	isReady, isSynced := r.Status.GetCondition(xpv2.TypeReady), r.Status.GetCondition(xpv2.TypeSynced)
 	drift, rollout := r.Status.GetCondition(common.TypeDrifted), cmp.Or(r.Status.AtProvider.Rollout, &common.RolloutStatus{})
-	// Upstream names no generation.
-	current := isReady.Reason != "" && (isReady.ObservedGeneration == 0 || isReady.ObservedGeneration == r.GetGeneration())
+	current := common.Describes(isReady, r.GetGeneration())
 	failed := isSynced.Status == corev1.ConditionFalse && isSynced.Reason != xpv2.ReasonReconcilePaused
 
 	row.Ready, row.Synced = isReady.Status, isSynced.Status

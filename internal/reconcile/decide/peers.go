@@ -27,6 +27,7 @@ type Peer struct {
 }
 
 // ready returns the condition Ready, or the zero value if that is lost or speaks of an earlier spec.
+// Unlike common.Describes, it does not trust upstream's, because others deploy on its word.
 func (p Peer) ready() xpv2.Condition {
 	if c := p.Status.GetCondition(xpv2.TypeReady); c.ObservedGeneration == p.Generation {
 		return c

@@ -58,19 +58,21 @@ func Load(s *common.ReleaseStatus, annotations map[string]string, d decide.Desir
 		saved.UpstreamRetries = s.Failed
 	}
 
-	// Upstream's Ready names no generation, and a deletion starts a new one.
 	ready := s.GetCondition(xpv2.TypeReady)
-	deleted := d.Goal == decide.Deleted
-	current := ready.ObservedGeneration == 0 || ready.ObservedGeneration == d.Generation || deleted && ready.ObservedGeneration == d.Generation-1
-	wasReady := current && ready.Status == corev1.ConditionTrue
-	saved.WasReady = wasReady && !deleted
-	saved.WasServing = saved.WasReady || current && !deleted && (ready.Reason == common.ReasonUnhealthy || ready.Reason == common.ReasonWaitingForDetails)
+	current := common.Describes(ready, d.Generation)
+	if d.Goal == decide.Deleted {
+		// A deletion starts a new generation.
+		current = current || common.Describes(ready, d.Generation-1)
+	} else if current {
+		saved.WasReady = ready.Status == corev1.ConditionTrue
+		saved.WasServing = saved.WasReady || ready.Reason == common.ReasonUnhealthy || ready.Reason == common.ReasonWaitingForDetails
+	}
 
 	return saved.Inherit(d, decide.Traces{
 		Annotated:       annotated,
 		CreateSucceeded: annotations[meta.AnnotationKeyExternalCreateSucceeded] != "",
 		CreatePending:   annotations[meta.AnnotationKeyExternalCreatePending] != "",
-		Ready:           wasReady,
+		Ready:           current && ready.Status == corev1.ConditionTrue,
 		Synced:          s.GetCondition(xpv2.TypeSynced).Status == corev1.ConditionTrue,
 	})
 }
