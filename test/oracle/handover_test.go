@@ -12,6 +12,7 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
 	"github.com/providerhelm/provider-helm/internal/clients/helm/revision"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -121,7 +122,7 @@ func TestConflictsAreForcedAndDriftIsRepairedServerSide(t *testing.T) {
 	cluster.Delete(t, harness.Ref{APIVersion: "v1", Kind: "Secret", Namespace: c.namespace, Name: "login"})
 	drifts, err := drift.Detect(t.Context(), c.Connection(), c.deployed(), nil, drift.Shortcuts{})
 	harness.Must(t, err)
-	harness.Must(t, drift.Correct(t.Context(), c.Connection(), c.deployed(), nil, drifts))
+	harness.Must(t, drift.Correct(t.Context(), apply.Applier{Conn: c.Connection()}, c.deployed(), drifts))
 	harness.Must(t, c.do(edition(2)))
 	c.holdsEdition()
 

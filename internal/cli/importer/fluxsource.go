@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/pkg/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -221,6 +220,6 @@ func (r *release) readFluxObject(ctx context.Context, ref fluxRef, namespace str
 	if err != nil {
 		return nil, errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
 	}
-	o, err := r.Conn.Dynamic().Resource(mapping.Resource).Namespace(namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	o, err := r.Conn.CollectionOf(mapping, namespace).Get(ctx, ref.Name)
 	return o, errors.Wrapf(err, "cannot read %s %s", ref.Kind, ref.Name)
 }

@@ -150,7 +150,7 @@ func (s *session) retryInPlace() {
 func (s *session) applier(e revision.Engine, g *guard) apply.Applier {
 	a := apply.Applier{
 		Conn: s.conn, ServerSide: e.ServerSide, ForceConflicts: s.ForceConflicts, DryRun: s.isDry(),
-		Ignore: s.Ignore, Warn: s.warnings.add, Retrier: s.retrier,
+		Ignore: s.Ignore, DeleteData: s.DeleteData, Warn: s.warnings.add, Retrier: s.retrier,
 	}
 	if g != nil {
 		a.MayDelete = g.mayDelete

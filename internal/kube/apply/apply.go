@@ -50,15 +50,23 @@ type Applier struct {
 	Ignore []manifest.Ignore
 	// Autoscaled says that an autoscaler targets the object. It then keeps its replicas if the chart drops them.
 	Autoscaled bool
+	// DeleteData lets an update scale a StatefulSet down although Kubernetes then deletes claims.
+	DeleteData bool
 	// MayDelete says whether a live object may be deleted. Delete needs it.
 	MayDelete func(ctx context.Context, live *manifest.Object) (bool, error)
 	// Retrier, if set, repeats each request that gets no answer.
 	Retrier *Retrier
 	// Foreground, if set, says whether a deleted object is to stay until its dependents are gone.
 	Foreground func(ctx context.Context, live *manifest.Object) bool
-	// Warn is told of what the user should know although the write succeeded. It
+	// Warn, if set, is told of what the user should know although the write succeeded. It
 	// is called from several goroutines.
 	Warn func(reason, message string)
+}
+
+func (a Applier) warn(reason, message string) {
+	if a.Warn != nil {
+		a.Warn(reason, message)
+	}
 }
 
 // client returns the API of o's own version.
@@ -67,7 +75,7 @@ func (a Applier) client(ctx context.Context, o *manifest.Object) (dynamic.Resour
 	if err != nil {
 		return nil, err
 	}
-	warn := func(text string) { a.Warn(ReasonServerWarning, fmt.Sprintf("%s: %s", manifest.RefTo(o), text)) }
+	warn := func(text string) { a.warn(ReasonServerWarning, fmt.Sprintf("%s: %s", manifest.RefTo(o), text)) }
 	client, err := a.Conn.DynamicWithWarnings(warn)
 	if err != nil {
 		return nil, err
@@ -96,7 +104,7 @@ func (a Applier) Read(ctx context.Context, o *manifest.Object) (*manifest.Object
 }
 
 func (a Applier) get(ctx context.Context, mapping *meta.RESTMapping, o *manifest.Object) (*manifest.Object, error) {
-	return a.Conn.Dynamic().Resource(mapping.Resource).Namespace(o.GetNamespace()).Get(ctx, o.GetName(), metav1.GetOptions{})
+	return a.Conn.CollectionOf(mapping, o.GetNamespace()).Get(ctx, o.GetName())
 }
 
 // Create makes an object and returns it. If one of that name exists, it is

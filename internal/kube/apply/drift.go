@@ -33,6 +33,9 @@ func (a Applier) Repair(ctx context.Context, deployed, live *manifest.Object, ma
 	case live == nil:
 		o.Object, err = a.create(ctx, sendable(deployed))
 	default:
+		if err := a.checkScale(deployed, live, onlyVersion(deployed)); err != nil {
+			return err
+		}
 		o, err = a.update(ctx, deployed, live, onlyVersion(deployed))
 	}
 	if err == nil && manager != "" {

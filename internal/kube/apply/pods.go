@@ -64,7 +64,7 @@ func (a Applier) passOnPods(ctx context.Context, r Replacement) error {
 		return nil
 	}
 	if name, _ := fieldAt(r.object.Object, "spec", "serviceName").(string); name != "" && r.differs("serviceName") {
-		a.Warn(ReasonFieldsLeft, fmt.Sprintf("%s: its Pods keep the DNS names of the old serviceName until you restart them", manifest.RefTo(r.Want)))
+		a.warn(ReasonFieldsLeft, fmt.Sprintf("%s: its Pods keep the DNS names of the old serviceName until you restart them", manifest.RefTo(r.Want)))
 	}
 	// Even under the same selector, an interrupted attempt may have labelled them for another.
 	if err := a.relabelPods(ctx, r, false); r.differs("selector") || !kerrors.IsForbidden(err) {
@@ -120,13 +120,15 @@ func (a Applier) relabelPods(ctx context.Context, r Replacement, dryRun bool) er
 }
 
 // podsOf returns the Pods that a StatefulSet has, or has left behind.
-func (a Applier) podsOf(ctx context.Context, set *manifest.Object) ([]metav1.PartialObjectMetadata, error) {
-	list, err := a.Conn.Metadata().Resource(podResource).Namespace(set.GetNamespace()).List(ctx, metav1.ListOptions{LabelSelector: appsv1.StatefulSetPodNameLabel})
-	if err != nil {
-		return nil, errors.Wrap(asRefusal(err), "cannot list its Pods")
-	}
-	return slices.DeleteFunc(list.Items, func(pod metav1.PartialObjectMetadata) bool {
-		controller := metav1.GetControllerOf(&pod)
-		return !isOrdinalOf(set.GetName(), pod.Name) || pod.DeletionTimestamp != nil || controller != nil && controller.UID != set.GetUID()
-	}), nil
+func (a Applier) podsOf(ctx context.Context, set *manifest.Object) (pods []metav1.ObjectMeta, err error) {
+	ofAnySet := metav1.ListOptions{LabelSelector: appsv1.StatefulSetPodNameLabel}
+	_, err = a.Conn.Collection(podResource, set.GetNamespace()).ListMetadata(ctx, ofAnySet, func(pod *metav1.ObjectMeta) error {
+		controller := metav1.GetControllerOf(pod)
+		foreign := controller != nil && controller.UID != set.GetUID()
+		if isOrdinalOf(set.GetName(), pod.Name) && pod.DeletionTimestamp == nil && !foreign {
+			pods = append(pods, *pod)
+		}
+		return nil
+	})
+	return pods, errors.Wrap(asRefusal(err), "cannot list its Pods")
 }

@@ -104,7 +104,7 @@ func (r Replacement) Needed() *manifest.Object {
 // CheckReplacement returns the reason why the replacement would not work once the old
 // object is gone. It writes nothing.
 func (a Applier) CheckReplacement(ctx context.Context, r Replacement) error {
-	a.Warn = func(_, _ string) {}
+	a.Warn = nil
 	// The server finds the name taken only after validation and admission, of which quota is the last.
 	err := a.DryRunCreate(ctx, withoutHeldPorts(r.object, r.Old))
 	if err != nil && !kerrors.IsAlreadyExists(err) && !a.fitsQuotaWithout(ctx, r.Old, err) {

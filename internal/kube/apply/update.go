@@ -42,12 +42,15 @@ func (h History) baselineFirst() []*manifest.Object {
 // A live value stays, although the chart has another, where the chart has a placeholder. It also stays
 // if the chart has not changed its own value, and the path is ignored or the server refuses the reset.
 func (a Applier) Update(ctx context.Context, want, live *manifest.Object, h History) (Outcome, error) {
+	if err := a.checkScale(want, live, h); err != nil {
+		return Outcome{}, errors.Wrapf(err, "cannot update %s", manifest.RefTo(want))
+	}
 	o, err := a.update(ctx, want, live, h)
 	if len(o.Reset) > 0 {
-		a.Warn(ReasonFieldsReset, fmt.Sprintf("%s: reset %s to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Reset)))
+		a.warn(ReasonFieldsReset, fmt.Sprintf("%s: reset %s to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Reset)))
 	}
 	if len(o.Left) > 0 {
-		a.Warn(ReasonFieldsLeft, fmt.Sprintf("%s: the server does not allow %s to be reset to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Left)))
+		a.warn(ReasonFieldsLeft, fmt.Sprintf("%s: the server does not allow %s to be reset to the chart's value", manifest.RefTo(want), manifest.SomePaths(o.Left)))
 	}
 	before := append(slices.Clip(h.baselineFirst()), live)
 	return o, errors.Wrapf(classify(err, before, want), "cannot update %s", manifest.RefTo(want))

@@ -89,7 +89,7 @@ func (s *watchSource) list(ctx context.Context, opts metav1.ListOptions) (runtim
 	// cluster may not have reached.
 	opts.ResourceVersion = "0"
 	list := &metav1.PartialObjectMetadataList{}
-	version, err := s.conn.ListMetadata(ctx, s.resource, s.namespace, opts, func(m *metav1.ObjectMeta) error {
+	version, err := s.conn.Collection(s.resource, s.namespace).ListMetadata(ctx, opts, func(m *metav1.ObjectMeta) error {
 		if limit := s.conn.pool.MaxResponse; limit > 0 && int64(len(list.Items))*listedSize > limit {
 			return s.conn.pool.responseLimit()
 		}

@@ -94,7 +94,7 @@ func readVersions(ctx context.Context, conn *cluster.Connection, objs []object) 
 	g.SetLimit(concurrentRequests)
 	for c, members := range byCollection(ctx, conn, objs) {
 		g.Go(func() error {
-			versions := c.versions(ctx, conn, members)
+			versions := versionsIn(ctx, c, members)
 			mu.Lock()
 			defer mu.Unlock()
 			for _, obj := range members {
@@ -110,11 +110,10 @@ func readVersions(ctx context.Context, conn *cluster.Connection, objs []object) 
 // listSlack is how many objects of others a list may bring along.
 const listSlack = 100
 
-// versions returns the versions of some members by name. It may return others, or fewer.
-func (c collection) versions(ctx context.Context, conn *cluster.Connection, members []object) map[string]string {
-	client := conn.Metadata().Resource(c.resource).Namespace(c.namespace)
+// versionsIn returns the versions of some members by name. It may return others, or fewer.
+func versionsIn(ctx context.Context, c cluster.Collection, members []object) map[string]string {
 	if len(members) == 1 {
-		o, err := client.Get(ctx, members[0].id.Name, metav1.GetOptions{})
+		o, err := c.GetMetadata(ctx, members[0].id.Name)
 		if err != nil {
 			return nil
 		}
@@ -124,7 +123,7 @@ func (c collection) versions(ctx context.Context, conn *cluster.Connection, memb
 	if err != nil {
 		return nil
 	}
-	list, err := client.List(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(len(members) + listSlack)})
+	list, err := c.ListMetadataPage(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(len(members) + listSlack)})
 	if err != nil {
 		return nil
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/sets"
 
@@ -19,8 +18,8 @@ import (
 // leaves alone ignored paths, fields that others added and objects that another
 // release has taken. An object that cannot be repaired does not hold up the rest;
 // the error names the first.
-func Correct(ctx context.Context, conn *cluster.Connection, objs []*unstructured.Unstructured, ignore []manifest.Ignore, drifts []Drift) error {
-	checked, err := checkedObjects(objs, ignore)
+func Correct(ctx context.Context, a apply.Applier, objs []*unstructured.Unstructured, drifts []Drift) error {
+	checked, err := checkedObjects(objs, a.Ignore)
 	if err != nil {
 		return err
 	}
@@ -42,7 +41,7 @@ func Correct(ctx context.Context, conn *cluster.Connection, objs []*unstructured
 		if !drifted.Has(obj.id) {
 			continue
 		}
-		if err := obj.correct(ctx, conn, sibling); err != nil && first == nil {
+		if err := obj.correct(ctx, a, sibling); err != nil && first == nil {
 			first = errors.Wrapf(obj.withoutValues(err), "cannot correct %s", obj.id)
 		}
 	}
@@ -50,18 +49,18 @@ func Correct(ctx context.Context, conn *cluster.Connection, objs []*unstructured
 }
 
 // correct repairs or recreates one object.
-func (obj object) correct(ctx context.Context, conn *cluster.Connection, sibling *object) error {
-	c, err := obj.collection(ctx, conn)
+func (obj object) correct(ctx context.Context, a apply.Applier, sibling *object) error {
+	c, err := obj.collection(ctx, a.Conn)
 	if err != nil {
 		return err
 	}
 	if !obj.comparableIn(c) {
-		if err := c.find(ctx, conn, obj.id.Name); !kerrors.IsNotFound(err) {
+		if _, err := c.GetMetadata(ctx, obj.id.Name); !kerrors.IsNotFound(err) {
 			return err
 		}
-		return errors.Errorf("the cluster no longer serves it as %s: upgrade to a chart that uses %s", obj.id.APIVersion, c.resource.GroupVersion())
+		return errors.Errorf("the cluster no longer serves it as %s: upgrade to a chart that uses %s", obj.id.APIVersion, c.Resource.GroupVersion())
 	}
-	live, err := c.client(conn).Get(ctx, obj.id.Name, metav1.GetOptions{})
+	live, err := c.Get(ctx, obj.id.Name)
 	var manager string
 	switch missing := kerrors.IsNotFound(err); {
 	case missing && obj.expires(), err == nil && obj.exempt(live):
@@ -75,9 +74,9 @@ func (obj object) correct(ctx context.Context, conn *cluster.Connection, sibling
 	}
 	replaced := live == nil || manifest.OwnerOf(live) != manifest.OwnerOf(obj.manifest)
 	if manager == "" && replaced {
-		manager = sibling.serverSideManager(ctx, conn)
+		manager = sibling.serverSideManager(ctx, a.Conn)
 	}
-	return obj.applier(conn).Repair(ctx, obj.manifest, live, manager)
+	return a.Repair(ctx, obj.manifest, live, manager)
 }
 
 // serverSideManager is that of the live object, or "" if that cannot be read.
@@ -86,7 +85,7 @@ func (obj object) serverSideManager(ctx context.Context, conn *cluster.Connectio
 	if err != nil {
 		return ""
 	}
-	live, err := conn.Metadata().Resource(c.resource).Namespace(c.namespace).Get(ctx, obj.id.Name, metav1.GetOptions{})
+	live, err := c.GetMetadata(ctx, obj.id.Name)
 	if err != nil {
 		return ""
 	}

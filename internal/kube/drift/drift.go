@@ -13,9 +13,9 @@ import (
 	"golang.org/x/sync/errgroup"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
@@ -130,11 +130,12 @@ func (obj object) check(ctx context.Context, conn *cluster.Connection, live *man
 // read returns the live object, or nil if it exists only in another version of its API.
 func (obj object) read(ctx context.Context, conn *cluster.Connection) (live *manifest.Object, err error) {
 	err = conn.ReadServed(ctx, obj.manifest.GroupVersionKind(), func(mapping *meta.RESTMapping) (err error) {
-		c := obj.collectionAt(mapping)
+		c := conn.CollectionOf(mapping, obj.id.Namespace)
 		if !obj.comparableIn(c) {
-			return c.find(ctx, conn, obj.id.Name)
+			_, err = c.GetMetadata(ctx, obj.id.Name)
+			return err
 		}
-		live, err = c.client(conn).Get(ctx, obj.id.Name, metav1.GetOptions{})
+		live, err = c.Get(ctx, obj.id.Name)
 		return err
 	})
 	return live, err
@@ -148,7 +149,7 @@ func (obj object) compare(ctx context.Context, conn *cluster.Connection, live *m
 	case v.content == last.content:
 		v.paths = last.paths
 	default:
-		v.paths, err = obj.applier(conn).Drift(ctx, obj.manifest, live)
+		v.paths, err = apply.Applier{Conn: conn, Ignore: obj.ignore}.Drift(ctx, obj.manifest, live)
 		v.paths = manifest.AtMost(maxPaths, v.paths)
 	}
 	return v, err

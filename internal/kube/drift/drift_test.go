@@ -16,6 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/providerhelm/provider-helm/cluster/local"
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/test/direct"
 	"github.com/providerhelm/provider-helm/test/harness"
@@ -102,7 +103,7 @@ func (f *fixture) repair(objs []*unstructured.Unstructured, ignore []manifest.Ig
 	cache := &Cache{}
 	drifts, err := Detect(f.T.Context(), f.Conn, objs, ignore, Shortcuts{Cache: cache, Basis: "1"})
 	harness.Must(f.T, err)
-	harness.Must(f.T, Correct(f.T.Context(), f.Conn, objs, ignore, drifts))
+	harness.Must(f.T, Correct(f.T.Context(), apply.Applier{Conn: f.Conn, Ignore: ignore}, objs, drifts))
 	f.wantDrift("A correction leaves no drift.", objs, ignore, cache, nil)
 }
 
@@ -319,11 +320,11 @@ func TestVersionNoLongerServed(t *testing.T) {
 
 	direct.ServeGadgets(t, f.Cluster, group, false)
 	f.wantDrift("Fields of different versions cannot be compared.", objs, nil, cache, nil)
-	harness.Must(t, Correct(t.Context(), f.Conn, objs, nil, edited))
+	harness.Must(t, Correct(t.Context(), apply.Applier{Conn: f.Conn}, objs, edited))
 
 	f.Delete(t, harness.Ref{APIVersion: group + "/v2", Kind: "Gadget", Namespace: f.NS, Name: "g"})
 	f.wantDrift("It still has to exist.", objs, nil, cache, driftOf(objs[0]))
-	if err := Correct(t.Context(), f.Conn, objs, nil, driftOf(objs[0])); !strings.Contains(fmt.Sprint(err), group+"/v1") {
+	if err := Correct(t.Context(), apply.Applier{Conn: f.Conn}, objs, driftOf(objs[0])); !strings.Contains(fmt.Sprint(err), group+"/v1") {
 		t.Errorf("want an error that names the version, got %v", err)
 	}
 }
@@ -347,7 +348,7 @@ func TestCorrectKeepsAConcurrentEdit(t *testing.T) {
 	f.edit(objs[0], add(container+"/image", "evil"))
 	held := f.Proxy.Inject(harness.Fault{Match: harness.IsWrite, Hang: true})
 	result := make(chan error)
-	go func() { result <- Correct(t.Context(), f.Conn, objs, nil, driftOf(objs[0], "any")) }()
+	go func() { result <- Correct(t.Context(), apply.Applier{Conn: f.Conn}, objs, driftOf(objs[0], "any")) }()
 	harness.Eventually(t, func() error {
 		if held.Fired() == 0 {
 			return errors.New("no patch yet")
@@ -373,7 +374,7 @@ func TestImmutableField(t *testing.T) {
 	both := append(driftOf(objs[0], "/data/password"), driftOf(objs[1], "/data/size")...)
 	f.wantDrift("Drift that cannot be repaired is still drift.", objs, nil, nil, both)
 
-	message := fmt.Sprint(Correct(t.Context(), f.Conn, objs, nil, both))
+	message := fmt.Sprint(Correct(t.Context(), apply.Applier{Conn: f.Conn}, objs, both))
 	if !strings.Contains(message, "Secret "+f.NS+"/login") || !strings.Contains(message, "data") || strings.Contains(message, "aHVudGVyMg") {
 		t.Errorf("want the object and the field but no value, got %q", message)
 	}

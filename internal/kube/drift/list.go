@@ -24,7 +24,7 @@ func withListed(ctx context.Context, conn *cluster.Connection, objs []object, fn
 		if len(members) < minListed {
 			continue
 		}
-		listed, err := c.list(ctx, conn, members)
+		listed, err := listMembers(ctx, c, members)
 		if kerrors.IsForbidden(err) {
 			// Such credentials are likely to be refused the other lists too.
 			break
@@ -41,13 +41,13 @@ func withListed(ctx context.Context, conn *cluster.Connection, objs []object, fn
 	}
 }
 
-// list returns some members by name. It may return others, or fewer.
-func (c collection) list(ctx context.Context, conn *cluster.Connection, members []object) (map[string]*manifest.Object, error) {
+// listMembers returns some members by name. It may return others, or fewer.
+func listMembers(ctx context.Context, c cluster.Collection, members []object) (map[string]*manifest.Object, error) {
 	selector, err := selectorOf(members)
 	if err != nil {
 		return nil, err
 	}
-	list, err := conn.ListPage(ctx, c.resource, c.namespace, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(2 * len(members))})
+	list, err := c.ListPage(ctx, metav1.ListOptions{LabelSelector: selector.String(), Limit: int64(2 * len(members))})
 	if err != nil {
 		return nil, err
 	}
@@ -59,8 +59,8 @@ func (c collection) list(ctx context.Context, conn *cluster.Connection, members 
 }
 
 // byCollection groups the objects whose own API version is served.
-func byCollection(ctx context.Context, conn *cluster.Connection, objs []object) map[collection][]object {
-	members := map[collection][]object{}
+func byCollection(ctx context.Context, conn *cluster.Connection, objs []object) map[cluster.Collection][]object {
+	members := map[cluster.Collection][]object{}
 	for _, obj := range objs {
 		if c, err := obj.collection(ctx, conn); err == nil && obj.comparableIn(c) {
 			members[c] = append(members[c], obj)

@@ -8,13 +8,9 @@ import (
 	"github.com/go-openapi/jsonpointer"
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/dynamic"
 
-	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 )
@@ -68,45 +64,18 @@ func (obj object) expires() bool {
 	return manifest.Is(obj.manifest, manifest.Job) && ttl != nil
 }
 
-func (obj object) applier(conn *cluster.Connection) apply.Applier {
-	return apply.Applier{Conn: conn, Ignore: obj.ignore, Warn: func(_, _ string) {}}
-}
-
-// A collection is all objects of one resource in one namespace, or in none.
-type collection struct {
-	resource  schema.GroupVersionResource
-	namespace string
-}
-
-func (obj object) collection(ctx context.Context, conn *cluster.Connection) (collection, error) {
+func (obj object) collection(ctx context.Context, conn *cluster.Connection) (cluster.Collection, error) {
 	mapping, err := conn.ServedMapping(ctx, obj.manifest.GroupVersionKind())
 	if err != nil {
-		return collection{}, err
+		return cluster.Collection{}, err
 	}
-	return obj.collectionAt(mapping), nil
-}
-
-func (obj object) collectionAt(mapping *meta.RESTMapping) collection {
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		return collection{resource: mapping.Resource}
-	}
-	return collection{resource: mapping.Resource, namespace: obj.id.Namespace}
+	return conn.CollectionOf(mapping, obj.id.Namespace), nil
 }
 
 // comparableIn reports whether c has the manifest's version. In another, the
 // same field may have another place or meaning.
-func (obj object) comparableIn(c collection) bool {
-	return c.resource.Version == obj.manifest.GroupVersionKind().Version
-}
-
-func (c collection) client(conn *cluster.Connection) dynamic.ResourceInterface {
-	return conn.Dynamic().Resource(c.resource).Namespace(c.namespace)
-}
-
-// find returns nil if the collection has an object of this name.
-func (c collection) find(ctx context.Context, conn *cluster.Connection, name string) error {
-	_, err := conn.Metadata().Resource(c.resource).Namespace(c.namespace).Get(ctx, name, metav1.GetOptions{})
-	return err
+func (obj object) comparableIn(c cluster.Collection) bool {
+	return c.Resource.Version == obj.manifest.GroupVersionKind().Version
 }
 
 // withoutValues rewords the server's errors that can quote the object:

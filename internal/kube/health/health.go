@@ -16,7 +16,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/providerhelm/provider-helm/internal/kube/cluster"
@@ -131,16 +130,13 @@ func read(ctx context.Context, conn *cluster.Connection, obj *unstructured.Unstr
 }
 
 func get(ctx context.Context, conn *cluster.Connection, mapping *meta.RESTMapping, obj *unstructured.Unstructured, whole bool) (*unstructured.Unstructured, error) {
-	namespace := obj.GetNamespace()
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		namespace = ""
-	}
+	c := conn.CollectionOf(mapping, obj.GetNamespace())
 	if k := kindOf(obj); whole || k != kindSecret && k != kindConfigMap {
-		return conn.Dynamic().Resource(mapping.Resource).Namespace(namespace).Get(ctx, obj.GetName(), metav1.GetOptions{})
+		return c.Get(ctx, obj.GetName())
 	}
 
 	// These have no status, and their data can be large.
-	partial, err := conn.Metadata().Resource(mapping.Resource).Namespace(namespace).Get(ctx, obj.GetName(), metav1.GetOptions{})
+	partial, err := c.GetMetadata(ctx, obj.GetName())
 	if err != nil {
 		return nil, err
 	}

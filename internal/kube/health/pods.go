@@ -195,8 +195,8 @@ func HasPods(ctx context.Context, conn *cluster.Connection, live *unstructured.U
 		return false
 	}
 	if selector, err := selectorOf(live); err == nil {
-		api := conn.Metadata().Resource(corev1.SchemeGroupVersion.WithResource("pods")).Namespace(live.GetNamespace())
-		if pods, err := api.List(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1}); err == nil {
+		all := conn.Collection(corev1.SchemeGroupVersion.WithResource("pods"), live.GetNamespace())
+		if pods, err := all.ListMetadataPage(ctx, metav1.ListOptions{LabelSelector: selector, Limit: 1}); err == nil {
 			return len(pods.Items) > 0
 		}
 	}

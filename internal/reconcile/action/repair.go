@@ -3,6 +3,7 @@ package action
 import (
 	"context"
 
+	"github.com/providerhelm/provider-helm/internal/kube/apply"
 	"github.com/providerhelm/provider-helm/internal/kube/drift"
 )
 
@@ -14,6 +15,7 @@ func (j *job) repair(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = drift.Correct(ctx, j.client.Connection(), objs, j.Inputs.Ignore(), j.Seen.Drifts)
+	a := apply.Applier{Conn: j.client.Connection(), Ignore: j.Inputs.Ignore(), DeleteData: j.options().DeleteData}
+	err = drift.Correct(ctx, a, objs, j.Seen.Drifts)
 	return j.announce(err, "DriftCorrected", "Corrected drift: %s", j.Seen.Live.DriftMessage())
 }

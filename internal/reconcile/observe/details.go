@@ -11,7 +11,6 @@ import (
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -96,13 +95,10 @@ func (l liveReader) readObject(ctx context.Context, ref common.Object) (*unstruc
 	if err != nil {
 		return nil, err
 	}
-	if mapping.Scope.Name() == meta.RESTScopeNameRoot {
-		if l.in.Scope == inputs.Namespaced {
-			return nil, errors.New("a namespaced Release reads from the release's namespace only, and this kind has none")
-		}
-		ref.Namespace = ""
+	if mapping.Scope.Name() == meta.RESTScopeNameRoot && l.in.Scope == inputs.Namespaced {
+		return nil, errors.New("a namespaced Release reads from the release's namespace only, and this kind has none")
 	}
-	obj, err := conn.Dynamic().Resource(mapping.Resource).Namespace(ref.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
+	obj, err := conn.CollectionOf(mapping, ref.Namespace).Get(ctx, ref.Name)
 	if kerrors.IsNotFound(err) {
 		return nil, nil
 	}

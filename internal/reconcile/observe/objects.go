@@ -9,7 +9,6 @@ import (
 	xpv2 "github.com/crossplane/crossplane/apis/v2/core/v2"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/providerhelm/provider-helm/apis/common"
@@ -150,7 +149,7 @@ func (o *namedObject[T]) fetch(ctx context.Context, conn *cluster.Connection, re
 	if o.watch == nil {
 		o.watch = r.watches.SubscribeOne(conn, mapping.Resource, got.name, r.changed)
 	}
-	switch live, err := conn.Dynamic().Resource(mapping.Resource).Namespace(got.name.Namespace).Get(ctx, ref.Name, metav1.GetOptions{}); {
+	switch live, err := conn.CollectionOf(mapping, ref.Namespace).Get(ctx, ref.Name); {
 	case cluster.NoSuchAPI(err):
 		return noKind()
 	case kerrors.IsNotFound(err):

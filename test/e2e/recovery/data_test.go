@@ -202,6 +202,47 @@ func TestWhatOwnsAClaimIsNeitherDroppedNorRecreated(t *testing.T) {
 	r.Wait(harness.Ready, safe, retains(c, "db", "set"), gone(c, empty))
 }
 
+func TestNoEditOrRepairScalesClaimsAway(t *testing.T) {
+	t.Parallel()
+	set := func(size, whenScaled string) string {
+		return documents("set", `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: set}, spec: {`+size+`
+			selector: {matchLabels: {app: db}}, template: {metadata: {labels: {app: db}}, spec: {containers: [{name: db, image: db}]}},
+			persistentVolumeClaimRetentionPolicy: {whenScaled: `+whenScaled+`}, volumeClaimTemplates: [`+claimDoc("data")+`]}}`)
+	}
+	for _, method := range []string{"ClientSide", "ServerSide"} {
+		t.Run(method, func(t *testing.T) {
+			t.Parallel()
+			c := harness.New(t)
+			ref := c.Ref("apps/v1", "StatefulSet", "set")
+			has := func(replicas string) harness.Check {
+				return func(*harness.Release, *harness.Object) error {
+					if got := c.Target.Get(t, ref).Field("spec.replicas"); got != replicas {
+						return fmt.Errorf("want %s replicas, got %s", replicas, got)
+					}
+					return nil
+				}
+			}
+			r := deployDocuments(c, "db", set("replicas: 3,", "Delete")+"remediation: {retries: 0}\napplyMethod: "+method)
+			r.Wait(harness.Ready)
+			for _, size := range []string{"replicas: 2,", "", "replicas: 3, ordinals: {start: 1},"} {
+				r.Edit(set(size, "Delete"))
+				r.Wait(harness.NotReady("RetriesExhausted", "whenScaled", "dataPolicy"), has("3"))
+			}
+			r.Edit(set("replicas: 2,", "Retain"))
+			r.Wait(harness.Ready, has("2"))
+			r.Edit(set("replicas: 3,", "Delete") + "driftDetection: {mode: Correct}")
+			r.Wait(harness.Ready, has("3"))
+
+			c.Target.Patch(t, ref, `spec: {replicas: 5}`)
+			r.Wait(harness.NotSynced("whenScaled"), has("5"))
+			r.Edit(`dataPolicy: Delete`)
+			r.Wait(harness.Ready, has("3"))
+			r.Edit(set("replicas: 1,", "Delete"))
+			r.Wait(harness.Ready, has("1"))
+		})
+	}
+}
+
 func TestAnObjectThatMayNotBeCheckedCountsAsHoldingData(t *testing.T) {
 	t.Parallel()
 	c := harness.New(t, harness.Proxied)

@@ -77,7 +77,7 @@ func (s *Store) List(ctx context.Context) (revision.History, error) {
 		h    revision.History
 		size int64
 	)
-	_, err := s.conn.ListMetadata(ctx, secrets, s.namespace, metav1.ListOptions{LabelSelector: selector}, func(m *metav1.ObjectMeta) error {
+	_, err := s.conn.Collection(secrets, s.namespace).ListMetadata(ctx, metav1.ListOptions{LabelSelector: selector}, func(m *metav1.ObjectMeta) error {
 		r, ok := revisionOf(m)
 		if !ok {
 			return nil
@@ -102,15 +102,15 @@ func (s *Store) List(ctx context.Context) (revision.History, error) {
 
 // Releases lists the Helm releases in a namespace, or in all if it is empty.
 func Releases(ctx context.Context, conn *cluster.Connection, namespace string) ([]manifest.Release, error) {
-	list, err := conn.Metadata().Resource(secrets).Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: "owner=helm"})
+	var all []manifest.Release
+	_, err := conn.Collection(secrets, namespace).ListMetadata(ctx, metav1.ListOptions{LabelSelector: "owner=helm"}, func(m *metav1.ObjectMeta) error {
+		if _, ok := revisionOf(m); ok {
+			all = append(all, manifest.Release{Namespace: m.Namespace, Name: m.Labels["name"]})
+		}
+		return nil
+	})
 	if err != nil {
 		return nil, errors.Wrap(err, "cannot list Helm's records")
-	}
-	var all []manifest.Release
-	for _, item := range list.Items {
-		if _, ok := revisionOf(&item.ObjectMeta); ok {
-			all = append(all, manifest.Release{Namespace: item.Namespace, Name: item.Labels["name"]})
-		}
 	}
 	slices.SortFunc(all, func(a, b manifest.Release) int {
 		return cmp.Or(cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
