@@ -114,7 +114,7 @@ func (c *Cluster) startAPIServer(ctx context.Context, extra []string) error {
 	}
 
 	crt, key := filepath.Join(c.cp.CertDir, "tls.crt"), filepath.Join(c.cp.CertDir, "tls.key")
-	p, err := c.cp.Run(Command{Path: bin, Env: []string{"GOGC=200"}, Args: append([]string{
+	p, err := c.cp.Run(Command{Path: bin, Env: c.cp.serverEnv, Args: append([]string{
 		"--etcd-servers=" + c.cp.etcdURL,
 		"--etcd-prefix=" + c.prefix,
 		"--bind-address=127.0.0.1",

@@ -33,17 +33,19 @@ type ControlPlane struct {
 	// for 127.0.0.1, good for both ends of a connection.
 	CertDir string
 
-	ca      []byte
-	etcdURL string
+	ca        []byte
+	etcdURL   string
+	serverEnv []string
 }
 
 // Start starts etcd. The context bounds the start only; call Stop when done.
-func Start(ctx context.Context) (*ControlPlane, error) {
+// serverEnv is added to the environment of etcd and of each API server.
+func Start(ctx context.Context, serverEnv ...string) (*ControlPlane, error) {
 	s, err := NewSandbox()
 	if err != nil {
 		return nil, err
 	}
-	cp := &ControlPlane{Sandbox: s, CertDir: filepath.Join(s.Dir, "certs")}
+	cp := &ControlPlane{Sandbox: s, CertDir: filepath.Join(s.Dir, "certs"), serverEnv: append([]string{"GOGC=200"}, serverEnv...)}
 	if cp.ca, err = writeCertificate(cp.CertDir); err == nil {
 		err = cp.startEtcd(ctx)
 	}
@@ -65,7 +67,7 @@ func (cp *ControlPlane) startEtcd(ctx context.Context) error {
 	}
 	cp.etcdURL = fmt.Sprintf("http://127.0.0.1:%d", ports[0])
 	peer := fmt.Sprintf("http://127.0.0.1:%d", ports[1])
-	p, err := cp.Run(Command{Path: bin, Args: []string{
+	p, err := cp.Run(Command{Path: bin, Env: cp.serverEnv, Args: []string{
 		"--data-dir=" + filepath.Join(cp.Dir, "etcd"),
 		"--listen-client-urls=" + cp.etcdURL,
 		"--advertise-client-urls=" + cp.etcdURL,

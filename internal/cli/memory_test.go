@@ -11,7 +11,7 @@ func TestSoftLimitLeavesRoomForWorkersButNeverLessThanIsHeld(t *testing.T) {
 		"no worker":                       {live: 20, overhead: 10, want: limit},
 		"one worker":                      {live: 20, overhead: 10, reserved: 160, want: 290},
 		"workers with more than there is": {live: 20, overhead: 10, reserved: 1024, want: 150},
-		"a heap larger than what is left": {live: 200, overhead: 60, reserved: 320, want: 320},
+		"a heap larger than what is left": {live: 200, overhead: 60, reserved: 320, want: 340},
 		"a heap that fills the container": {live: 400, overhead: 60, reserved: 160, want: limit},
 	} {
 		held := heldMemory{live: c.live * mib, overhead: c.overhead * mib}

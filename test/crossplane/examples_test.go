@@ -121,6 +121,12 @@ func (w *world) testExample(t *testing.T, e exampleCase, chart string) {
 	t.Log("Its owner sees the cause of a failure.")
 	w.waitFor(t, owner, "Deployed", metav1.ConditionFalse, "missing")
 	w.waitFor(t, owner, "Ready", metav1.ConditionFalse, "")
+	harness.Eventually(t, func() error {
+		if row := w.control.Columns(t, owner); !strings.Contains(row["CAUSE"], "missing") {
+			return errors.Errorf("kubectl get shows %v", row)
+		}
+		return nil
+	})
 	for _, v := range versions() {
 		if ready := v.Condition("Ready"); ready.Status == metav1.ConditionTrue && ready.ObservedGeneration > before.GetGeneration() {
 			t.Fatalf("it was Ready for the mistake:\n%s", v)

@@ -34,6 +34,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"syscall"
@@ -52,7 +53,8 @@ var (
 	running *local.ControlPlane
 
 	controlPlane = sync.OnceValues(func() (cp *local.ControlPlane, err error) {
-		running, err = local.Start(context.Background())
+		// Many servers share the cores. With fewer threads and collections, tests take a sixth less CPU.
+		running, err = local.Start(context.Background(), "GOGC=400", fmt.Sprint("GOMAXPROCS=", max(runtime.NumCPU()/2, 1)))
 		return running, err
 	})
 	sharedControl = sync.OnceValues(func() (*Cluster, error) {

@@ -72,7 +72,7 @@ func (i *Importer) Import(ctx context.Context, namespace string, names []string)
 	g.SetLimit(workers)
 	for n, r := range releases {
 		g.Go(func() error {
-			one := &release{Importer: i, Result: Result{Release: r}, flux: flux}
+			one := &release{Importer: i, Result: Result{Release: r}, flux: flux, named: len(names) > 0}
 			if one.Err = one.run(ctx); one.Err != nil {
 				one.Notes = nil
 			}
@@ -95,6 +95,8 @@ type release struct {
 	*Importer
 	Result
 	flux flux
+	// named is true if the user has asked for it by its name.
+	named bool
 
 	client  *helm.Client
 	history revision.History
@@ -120,8 +122,11 @@ func (r *release) run(ctx context.Context) (err error) {
 		return errUninstalled
 	case last.State != revision.Deployed:
 		return errors.Errorf("revision %d is %s, so adopting it would make another: upgrade it or roll it back first", last.Number, last.State)
+	case r.history.Owner() != "" && !r.named:
+		return errors.New("a Release has it already: if that Release is gone, name the Helm release to import it")
 	case r.history.Owner() != "":
-		return errors.New("a Release has it already")
+		// The label outlives a Release that was orphaned, or lost with its control plane.
+		r.note("a Release has had it: apply this one only if that Release is gone")
 	}
 	if r.record, err = r.client.Summary(ctx, last); err != nil {
 		return err

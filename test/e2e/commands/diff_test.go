@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -278,4 +279,23 @@ func TestADiffOfUndoingAFirstInstallShowsWhatItsHooksMade(t *testing.T) {
 	r := c.Release(harness.Namespaced, "web", serve(c.T, chartOf("1.0.0", hook, settings, configMap("INVALID"))))
 	r.Wait(harness.NotSynced("INVALID"))
 	comesTrue(c, r, forProvider("installed: false"), harness.History())
+}
+
+func TestDiffStartsAgainIfARecordIsLabelledMeanwhile(t *testing.T) {
+	t.Parallel()
+	c := harness.New(t, harness.Proxied)
+	r := c.Release(harness.Namespaced, "app", serve(t, chartOf("1.0.0", configMap("a"))))
+	r.Wait(harness.Ready)
+	record := c.Ref("v1", "Secret", "sh.helm.release.v1."+r.HelmName+".v1")
+	var labelled atomic.Bool
+	c.Proxy.Inject(harness.Fault{Match: func(request harness.Request) bool {
+		if strings.HasSuffix(request.Path, record.Name) && !labelled.Swap(true) {
+			c.Target.Patch(t, record, `metadata: {labels: {beat: "1"}}`)
+		}
+		return false
+	}})
+
+	d := foretell(c, edited(c, r, forProvider(serve(t, chartOf("1.1.0", configMap("a"), configMap("b"))))), 2)
+	equal(t, "the record was labelled", true, labelled.Load())
+	equal(t, "the new version", "1.1.0", d.ToVersion)
 }

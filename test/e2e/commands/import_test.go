@@ -83,9 +83,13 @@ func TestImportedReleasesAreAdoptedWithNoRevision(t *testing.T) {
 			}
 			equal(t, "what an upgrade changes", nil, happened(before, snapshot(c)))
 
-			runImport(c, nil, "file").Expect(t, 1, "a Release has it already")
-			releases[0].Delete()
-			releases[0].Wait(harness.Gone, harness.History("superseded", "deployed"))
+			runImport(c, nil).Expect(t, 1, "a Release has it already")
+			orphaned := releases[0]
+			orphaned.Delete()
+			orphaned.Wait(harness.Gone, harness.History("superseded", "deployed"))
+			again := runImport(c, nil, "--scope", string(scope), "--repository", host.URL, orphaned.HelmName).Expect(t, 0, "a Release has had it")
+			c.Control.Apply(t, again.Stdout)
+			orphaned.Wait(harness.Ready, harness.History("superseded", "deployed"))
 		})
 	}
 }

@@ -96,7 +96,7 @@ func TestDeployedOutlastsFailuresAndALostStatus(t *testing.T) {
 	failed := harness.All(harness.Field("status.atProvider.state", "failed"), harness.Version("1.1.0"),
 		deployedAt(1, "1.0.0"), harness.Field("status.atProvider.deployed.at", since), harness.Field("status.atProvider.history[5].revision", "1"))
 	r.Wait(harness.NotReady("RetriesExhausted"), failed)
-	equal(t, "the version in kubectl get", "1.0.0", columns(c, r)["VERSION"])
+	equal(t, "the version in kubectl get", "1.0.0", c.Control.Columns(t, r.Ref)["VERSION"])
 
 	r.Edit(`remediation: {retries: 0}`)
 	r = c.Restore(r)

@@ -1,14 +1,10 @@
 package deploy_test
 
 import (
-	"encoding/json"
 	"fmt"
-	"path"
-	"strings"
 	"testing"
 
 	"github.com/pkg/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/providerhelm/provider-helm/test/harness"
 )
@@ -49,34 +45,12 @@ func TestStatusEventsAndColumnsTellWhatHappened(t *testing.T) {
 			if scope == harness.ClusterScoped {
 				row["NAMESPACE"] = c.Namespace
 			}
-			equal(t, "kubectl get", row, columns(c, r))
+			equal(t, "kubectl get", row, c.Control.Columns(t, r.Ref))
 
 			r.Delete()
 			r.Wait(harness.Gone, harness.History(), absent(t, c.Target, output(r)), events("Installed", "Upgraded", "Upgraded", "Uninstalled"))
 		})
 	}
-}
-
-// columns returns what kubectl get prints, apart from the age.
-func columns(c *harness.Case, r *harness.Release) map[string]string {
-	c.T.Helper()
-	url := path.Join("/apis", r.APIVersion)
-	if r.Namespace != "" {
-		url = path.Join(url, "namespaces", r.Namespace)
-	}
-	raw, err := c.Control.Clientset.RESTClient().Get().AbsPath(url, "releases", r.Name).
-		SetHeader("Accept", "application/json;as=Table;v=v1;g=meta.k8s.io").DoRaw(c.T.Context())
-	harness.Must(c.T, err)
-	var table metav1.Table
-	harness.Must(c.T, json.Unmarshal(raw, &table))
-	row := map[string]string{}
-	for i, column := range table.ColumnDefinitions {
-		if column.Priority == 0 {
-			row[strings.ToUpper(column.Name)] = fmt.Sprint(table.Rows[0].Cells[i])
-		}
-	}
-	delete(row, "AGE")
-	return row
 }
 
 func TestTheSpecIsNeverWrittenAndIdlePollsWriteNothing(t *testing.T) {

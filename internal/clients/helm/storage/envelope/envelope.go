@@ -14,15 +14,17 @@ import (
 // ErrTooLarge says that a record unpacks to more than the caller allows.
 var ErrTooLarge = errors.New("it unpacks past the limit")
 
+var errNotPacked = errors.New("it is not base64 of gzip")
+
 // Open returns the JSON of a record that anyone wrote. It stops unpacking at limit bytes.
 func Open(data []byte, limit int64) ([]byte, error) {
 	packed, err := base64.StdEncoding.AppendDecode(nil, data)
 	if err != nil {
-		return nil, errors.New("it is not base64")
+		return nil, errNotPacked
 	}
 	r, err := gzip.NewReader(bytes.NewReader(packed))
 	if err != nil {
-		return nil, errors.New("it is not gzip")
+		return nil, errNotPacked
 	}
 	plain, err := io.ReadAll(io.LimitReader(r, limit+1))
 	if err != nil {
