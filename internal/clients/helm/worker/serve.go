@@ -120,11 +120,11 @@ func truncateError(text string) string {
 }
 
 // A worker's heap is mostly text, which is cheap to collect, so it may grow by only gcPercent between
-// collections. The ballast counts as heap, but is never touched and so takes no memory. It adds 12 MiB
-// to that growth, without which a small chart would be collected several times in each job.
+// collections. The ballast counts as heap, but is never touched and so takes no memory. It adds 7 MiB
+// to that growth, without which a small chart would be collected many times in each job.
 const (
 	gcPercent   = 30
-	ballastSize = 40 << 20
+	ballastSize = 24 << 20
 )
 
 var ballast []byte
