@@ -1,6 +1,7 @@
 package oracle
 
 import (
+	"fmt"
 	"strings"
 	"time"
 
@@ -12,10 +13,19 @@ func volumeClaim(metadata string) string {
 	return "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: " + metadata + "}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
 }
 
+// claimingSet is a StatefulSet whose claims go with its Pods.
+func claimingSet(replicas int) string {
+	return fmt.Sprintf(`{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: db}, spec: {replicas: %d,
+		selector: {matchLabels: {app: db}}, persistentVolumeClaimRetentionPolicy: {whenScaled: Delete},
+		template: {metadata: {labels: {app: db}}, spec: {containers: [{name: app, image: "app:1"}]}},
+		volumeClaimTemplates: [%s]}}`, replicas, volumeClaim("data"))
+}
+
 // data has each scenario under both policies. With Delete, only keep makes a difference.
 func data() map[string]scenario {
 	const (
 		dropped     = "An object that holds data is dropped"
+		scaledDown  = "A StatefulSet with whenScaled: Delete gets fewer replicas"
 		uninstalled = "An uninstall of a CRD or Namespace that others use"
 		hookRow     = "A hook that holds data"
 		namespace   = `{apiVersion: v1, kind: Namespace, metadata: {name: "{{ .Release.Namespace }}-more"}}`
@@ -43,6 +53,15 @@ func data() map[string]scenario {
 			{action: upgrade(volumeClaim("b")), intended: differs(dropped, "objects/PersistentVolumeClaim a|order|"+retainedList),
 				warns: "Retained", holds: map[string]string{"PersistentVolumeClaim a metadata.name": "a"}},
 			{action: uninstall, holds: map[string]string{"PersistentVolumeClaim a metadata.name": "", "PersistentVolumeClaim b metadata.name": ""}},
+		}},
+		"fewer-replicas-with-delete": {steps: []step{
+			{action: install(claimingSet(2))},
+			{action: upgrade(claimingSet(1)), holds: map[string]string{"StatefulSet db spec.replicas": "1"}},
+		}},
+		"fewer-replicas": {retainData: true, steps: []step{
+			{action: install(claimingSet(2))},
+			{action: upgrade(claimingSet(1)), intended: differs(scaledDown, outcome),
+				fails: "whenScaled", holds: map[string]string{"StatefulSet db spec.replicas": "2"}},
 		}},
 		"a-crd-and-a-namespace-in-use": {retainData: true, steps: []step{
 			{action: install(crd, namespace)},

@@ -228,7 +228,7 @@ func (tr *trial) expect(name string, st step, failure error) {
 
 var apiVersions = map[string]string{
 	"ConfigMap": "v1", "Secret": "v1", "Service": "v1", "PersistentVolumeClaim": "v1", "Namespace": "v1",
-	"Deployment": "apps/v1", "Job": "batch/v1", "Widget": "oracle.example/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
+	"Deployment": "apps/v1", "StatefulSet": "apps/v1", "Job": "batch/v1", "Widget": "oracle.example/v1", "CustomResourceDefinition": "apiextensions.k8s.io/v1",
 	"ClusterRole": "rbac.authorization.k8s.io/v1", "ValidatingWebhookConfiguration": "admissionregistration.k8s.io/v1",
 }
 
