@@ -35,6 +35,8 @@ func ServeIfWorker() {
 	if err != nil {
 		return
 	}
+	ballast := make([]byte, ballastSize)
+	defer runtime.KeepAlive(ballast)
 	limitSelf(memory)
 	// Discard Helm's warnings, which can quote values from Secrets.
 	log.SetOutput(io.Discard)
@@ -127,14 +129,11 @@ const (
 	ballastSize = 24 << 20
 )
 
-var ballast []byte
-
 // limitSelf sets the Go runtime's soft limits. The hard limit is enforced by the
 // parent, which watches the worker's memory and kills it.
 func limitSelf(memory int64) {
 	runtime.GOMAXPROCS(1)
 	debug.SetGCPercent(gcPercent)
-	ballast = make([]byte, ballastSize)
 	debug.SetMemoryLimit(memory/10*8 + ballastSize)
 	// A stack is copied as it doubles, so it needs half as much again.
 	debug.SetMaxStack(int(memory / 2))
