@@ -100,10 +100,14 @@ func (c *Cluster) Apply(t testing.TB, manifest string) {
 }
 
 // ApplyObjects is Apply for decoded objects. A field that the schema lacks is
-// an error.
+// an error. It waits for each object's kind, which discovery lists some time after its CRD is made.
 func (c *Cluster) ApplyObjects(t testing.TB, objs ...*unstructured.Unstructured) {
 	t.Helper()
 	for _, u := range objs {
+		Eventually(t, func() error {
+			_, err := c.Client.IsObjectNamespaced(u)
+			return err
+		})
 		err := c.Client.Apply(context.Background(), client.ApplyConfigurationFromUnstructured(u.DeepCopy()), client.FieldOwner("test"), client.ForceOwnership)
 		Must(t, errors.Wrapf(err, "cannot apply %s", RefTo(u)))
 	}

@@ -33,7 +33,6 @@ func data() map[string]scenario {
 	crd := strings.ReplaceAll(charthost.CRD("GROUP", "Gadget", "gadgets", "v1"), "GROUP", "{{ .Release.Namespace }}.example")
 	useBoth := func(p place) {
 		p.cluster.Apply(p.t, volumeClaim("theirs, namespace: "+p.namespace+"-more"))
-		harness.Eventually(p.t, func() error { return established(p, "gadgets."+p.namespace+".example") })
 		p.cluster.Apply(p.t, "{apiVersion: "+p.namespace+".example/v1, kind: Gadget, metadata: {name: theirs, namespace: "+p.namespace+"}}")
 	}
 	deleteClaim := func(p place) {

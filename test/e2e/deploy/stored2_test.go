@@ -121,9 +121,6 @@ func (s storedState) handToFlux(name string) {
 	} {
 		crd := charthost.CRD(kind.group, kind.name, kind.plural, "v1")
 		s.Target.Apply(s.T, strings.Replace(crd, "type: object", "type: object, x-kubernetes-preserve-unknown-fields: true", 1))
-		harness.Eventually(s.T, func() error {
-			return s.Target.Clientset.RESTClient().Get().AbsPath("/apis", kind.group, "v1", kind.plural).Do(s.T.Context()).Error()
-		})
 		s.Target.Apply(s.T, fmt.Sprintf("{apiVersion: %s/v1, kind: %s, metadata: {namespace: default, name: %s}, spec: %s}", kind.group, kind.name, name, kind.spec))
 	}
 }

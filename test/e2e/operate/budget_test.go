@@ -158,9 +158,6 @@ func TestTheProviderRunsWithoutTheBudgetsCRD(t *testing.T) {
 	r.Wait(harness.Ready, harness.Revision(2))
 
 	control.ApplyObjects(t, budgets)
-	harness.Eventually(t, func() error {
-		return control.Clientset.RESTClient().Get().AbsPath("/apis", harness.Namespaced.APIVersion(), "upgradebudgets").Do(t.Context()).Error()
-	})
 	awaitBudget(c, newBudget(c, "a", `maxUnavailable: 0`), map[string]string{"selected": "1"})
 	r.Edit(workload(host, "3.0.0"))
 	r.Wait(harness.NotReady("WaitingForBudget"), harness.Revision(2))
