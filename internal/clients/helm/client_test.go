@@ -82,6 +82,7 @@ func TestClient(t *testing.T) {
 		"removes-through-another-version":   removesThroughAnotherVersion,
 		"runs-post-delete-hooks-while-held": runsPostDeleteHooksWhileHeld,
 		"hooks-delete-only-hooks":           hooksDeleteOnlyHooks,
+		"spares-what-is-being-orphaned":     sparesWhatIsBeingOrphaned,
 		"reruns-a-list-of-hooks":            rerunsAListOfHooks,
 		"keeps-a-crd-that-moved":            keepsACRDThatMoved,
 		"waits-for-a-crd-that-another-made": waitsForACRDThatAnotherMade,

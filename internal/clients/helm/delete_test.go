@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/providerhelm/provider-helm/internal/clients/helm/plan"
 	"github.com/providerhelm/provider-helm/internal/kube/manifest"
 	"github.com/providerhelm/provider-helm/internal/redact"
@@ -40,6 +42,20 @@ func hooksDeleteOnlyHooks(f fixture) {
 	if f.target.Get(f.t, left).GetUID() == before {
 		f.t.Error("a hook that an earlier run left was not made anew")
 	}
+}
+
+// No garbage collector runs, so the finalizer of kubectl delete --cascade=orphan stays until a second deletion drops it.
+func sparesWhatIsBeingOrphaned(f fixture) {
+	orphan := metav1.DeletePropagationOrphan
+	spares := func(name string, action func(context.Context, Options) error) {
+		err := f.target.Clientset.CoreV1().ConfigMaps(f.release.Namespace).Delete(f.t.Context(), name, metav1.DeleteOptions{PropagationPolicy: &orphan})
+		harness.Must(f.t, err)
+		f.succeed(action)
+		f.holds(f.ref("v1", "ConfigMap", name), "metadata.finalizers", `["orphan"]`)
+	}
+	f.succeed(f.to("dropped uninstalled"))
+	spares("dropped", f.to("uninstalled"))
+	spares("uninstalled", f.away)
 }
 
 func rerunsAListOfHooks(f fixture) {

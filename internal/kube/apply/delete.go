@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"slices"
 
 	"github.com/pkg/errors"
 	kerrors "k8s.io/apimachinery/pkg/api/errors"
@@ -12,11 +13,16 @@ import (
 )
 
 // Delete asks for the deletion of an object, as it was just read or written, if
-// MayDelete allows that. It reports whether it did. The request names the object's
+// MayDelete allows that. It reports whether the object goes. The request names its
 // UID, so another object that has taken its name is read and judged on its own.
 func (a Applier) Delete(ctx context.Context, live *manifest.Object) (deleted bool, err error) {
 	if allowed, err := a.MayDelete(ctx, live); !allowed || a.DryRun {
 		return allowed, err
+	}
+	// A second request replaces the first one's propagation policy, and so could delete what that spares.
+	// A deletion in the foreground spares nothing.
+	if live.GetDeletionTimestamp() != nil && !slices.Contains(live.GetFinalizers(), metav1.FinalizerDeleteDependents) {
+		return true, nil
 	}
 	propagation := metav1.DeletePropagationBackground
 	if a.Foreground != nil && a.Foreground(ctx, live) {
