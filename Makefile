@@ -12,7 +12,7 @@ MODULES := . hack/tools hack/crossplane
 # The composition functions need a newer Go than this project does. The go command downloads it.
 FUNCTIONS_GO := GOTOOLCHAIN=go1.27.3 go
 
-.PHONY: help tools generate tidy lint build test test-charts test-race test-oracle test-diffs test-faults test-crossplane test-versions test-budget test-node bench bench-breaker bench-scale run package publish release fuzz vulncheck clean
+.PHONY: help tools generate tidy lint build test test-slow test-race test-oracle test-diffs test-faults test-crossplane test-versions test-budget test-node bench bench-breaker bench-scale run package publish release fuzz vulncheck clean
 
 help: ## List these targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-16s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -25,13 +25,14 @@ run: build ## Try the provider on a local control plane, or on KUBECONFIG_FILE=.
 build: ## Build bin/provider
 	go build -ldflags '$(LDFLAGS)' -o bin/provider ./cmd/provider
 
-# The end-to-end tests that take the largest public charts through the provider.
-LARGE_CHARTS := RealChartsInSmallWorkers|RealChartsAreInstalled|DiffsOfPublicCharts|CRDsOfKubePrometheusStack
+# The tests that take large public charts through the provider, and the seeded samples of the long sweeps.
+SLOW := RealChartsInSmallWorkers|RealChartsAreInstalled|CRDsOfKubePrometheusStack|DiffsOfPublicCharts
+SLOW := $(SLOW)|TestPublicCharts|CorpusChartsChange|GeneratedSequences|EveryHistory|TestSweep|RandomWalk
 test: tools ## Run the unit and end-to-end tests; GOTESTFLAGS=... goes to go test
-	go test -timeout 30m -skip '$(LARGE_CHARTS)' $(GOTESTFLAGS) ./...
+	go test -timeout 30m -skip '$(SLOW)' $(GOTESTFLAGS) ./...
 
-test-charts: tools ## Run the end-to-end tests with large public charts; needs TEST_CORPUS
-	go test -timeout 30m -run '$(LARGE_CHARTS)' $(GOTESTFLAGS) ./test/e2e/deploy ./test/e2e/lifecycle ./test/e2e/commands
+test-slow: tools ## Run what make test leaves out: large public charts, and samples of the sweeps
+	go test -timeout 30m -run '$(SLOW)' $(GOTESTFLAGS) ./...
 
 # Left out: the decision model, which has no goroutines, and the tests of limits on memory,
 # time and size, as the detector multiplies all three.

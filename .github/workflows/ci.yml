@@ -15,7 +15,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        step: [files, generated, lint, test, charts, race, oracle, crossplane, node]
+        step: [files, generated, lint, test, slow, race, oracle, crossplane, node]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     steps:
