@@ -75,8 +75,9 @@ test-node: tools build ## Test with real Pods, on a node in private namespaces o
 		go test -count 1 -timeout 30m -tags node $(if $(KUBECONFIG_FILE),,-exec $(CURDIR)/hack/node/run.sh) $(GOTESTFLAGS) ./test/node
 
 FUZZTIME ?= 10m
+# By default, go test spends up to a minute on shrinking each new input, and tries no other meanwhile.
 fuzz: ## Run each fuzz target for FUZZTIME; FUZZ=... picks some by a pattern
-	@hack/fuzz.sh '$(FUZZ)' -fuzztime $(FUZZTIME) $(GOTESTFLAGS)
+	@hack/fuzz.sh '$(FUZZ)' -fuzztime $(FUZZTIME) -fuzzminimizetime 2s $(GOTESTFLAGS)
 
 vulncheck: ## Look for known vulnerabilities in the code that the provider calls
 	@hack/fetch.sh govulncheck
