@@ -25,10 +25,6 @@ func serveFluxKinds(c *harness.Case) {
 	for kind, group := range fluxGroups {
 		plural := strings.NewReplacer("repositorys", "repositories")
 		c.Target.Apply(c.T, plural.Replace(crd(group, kind)))
-		harness.Eventually(c.T, func() error {
-			_, err := c.Target.Clientset.RESTClient().Get().AbsPath("/apis", group, "v1", plural.Replace(strings.ToLower(kind)+"s")).DoRaw(c.T.Context())
-			return err
-		})
 	}
 }
 
